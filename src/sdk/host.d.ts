@@ -1,0 +1,100 @@
+// The module `konfig:host`: everything that the built-in packages ask of Rust (src/eval/host/).
+// Project code cannot import it. Relative paths start at the working folder, and every read is
+// recorded as an input of the render.
+
+/** What host calls throw or reject with: an `Error` that also holds the fields of the contract's class for `_tag`. */
+export interface HostError extends Error {
+  readonly _tag?: string
+  /** For file errors: `ENOENT`, `EACCES`, `EISDIR`, `ENOTDIR`, `EFBIG` or `EIO`. */
+  readonly code?: string
+  readonly cause?: HostError
+  readonly [field: string]: unknown
+}
+
+// Files and the environment
+
+export function readBytes(path: string): Uint8Array
+/** UTF-8 as Node reads it: a BOM stays, and bad bytes become U+FFFD. */
+export function readText(path: string): string
+/** For YAML and other documents: drops a BOM, reads UTF-16 that has one, and refuses bad bytes. */
+export function readDocument(path: string): string
+/** Names, sorted. */
+export function readDir(path: string): string[]
+/** `undefined` for a path that does not exist. */
+export function stat(path: string): { readonly type: "File" | "Directory"; readonly size: number } | undefined
+export function cwd(): string
+export function env(name: string): string | undefined
+export function envNames(): string[]
+
+// Reporting
+
+/** One line on standard error. */
+export function log(text: string): void
+/** A warning of the render; the host adds the `warning:` prefix. */
+export function warn(text: string): void
+/** Adds one module to the dependency graph, in list order. Keys are `<Kind>:<name>`. An empty `name` is the group's `provides`. */
+export function recordModule(name: string, needs: readonly string[], provides: readonly string[]): void
+/** Marks plaintext that must not appear in any error, warning or log line. */
+export function conceal(plaintext: string): void
+
+// Bytes and URLs
+
+export type Encoding = "utf8" | "base64" | "base64url" | "hex"
+/** Lenient, as `Buffer.from` is. */
+export function textToBytes(text: string, encoding: Encoding): Uint8Array
+export function bytesToText(bytes: Uint8Array, encoding: Encoding): string
+export function hash(algorithm: "sha256" | "sha1" | "sha512" | "md5", data: Uint8Array): Uint8Array
+
+export type UrlPart =
+  | "href" | "protocol" | "username" | "password" | "host" | "hostname" | "port" | "pathname" | "search" | "hash"
+export type UrlParts = Readonly<Record<UrlPart | "origin", string>>
+/** `undefined` for text that is no URL. */
+export function parseUrl(input: string, base: string | undefined): UrlParts | undefined
+/** The WHATWG setter for `part`; `undefined` only for a bad `href`. */
+export function setUrlPart(href: string, part: UrlPart, value: string): UrlParts | undefined
+
+// YAML and diffs
+
+/** Stable YAML, ending in one line break. */
+export function serializeYaml(value: unknown): string
+/** Throws for an empty kind or name. */
+export function fileNameFor(kind: string, name: string): string
+/** One value per document, `null` for an empty one. `core` is the YAML 1.2 core schema. Throws `YamlParseError`, which never quotes the text. */
+export function parseYaml(text: string, dialect: "kubectl" | "core"): unknown[]
+export function redact(value: unknown, parentKey: string | undefined, normalizeNumerics: boolean): unknown
+export function diffFiles(left: Readonly<Record<string, string>>, right: Readonly<Record<string, string>>, normalizeNumerics: boolean): unknown
+export function formatDiff(result: unknown, format: "summary" | "detail" | "json"): string
+
+// Programs. Each call runs beside the others, and rejects with a `HostError`.
+
+export interface HelmRelease {
+  readonly repo: string
+  readonly chart: string
+  readonly version: string
+  readonly digest: string
+  readonly releaseName?: string | undefined
+  readonly namespace?: string | undefined
+  readonly extraOpts?: readonly string[] | undefined
+  readonly minVersion?: string | undefined
+}
+/**
+ * The text of each document, starting with `---`. The host applies `toJSON`, Map and Set in `values`.
+ * Rejects with `HelmVersionTooLow`, `YamlParseError`, or `HelmRenderError` caused by `HelmDigestMismatch`, `ProcessError` or a refusal.
+ */
+export function helmRelease(release: HelmRelease, values: unknown): Promise<string[]>
+export function helmCacheFileName(chart: string, version: string, digest: string | undefined): string
+/** Throws `HelmDigestMismatch`. */
+export function verifyChartDigest(chart: string, version: string, digest: string, path: string): void
+
+/** The next three give standard output, and reject with `ProcessError`, also for blank output. */
+export function sopsDecrypt(file: string): Promise<string>
+/** `recipients` holds flag and value in turn. `secretDataOnly` adds the backend's `--config` and `--encrypted-regex`. */
+export function sopsEncrypt(plaintextYaml: string, recipients: readonly string[], secretDataOnly: boolean): Promise<string>
+export function kubeseal(plainSecretYaml: string, certPath: string, scope: string): Promise<string>
+/** Standard output, untrimmed. Rejects with `ProcessError`, or with `CommandNotAllowed` in the controller. */
+export function runCommand(command: string, args: readonly string[]): Promise<string>
+/** True in a preview that has no `envFrom` values: secret sources then give placeholders, and read and run nothing. */
+export function usesPlaceholderSecrets(): boolean
+
+/** Ends a `konfig run` script with this status once it has settled. */
+export function setExitCode(code: number): void
