@@ -1,0 +1,18 @@
+//! konfig turns a repository of TypeScript into plain Kubernetes YAML.
+//!
+//! ```text
+//! config -> evaluate -> dependency graph -> render manifests -> name files -> stable YAML -> validate, diff
+//! ```
+//!
+//! The command line and the controller are two doors to that one pipeline. The product's interface is the binary, so
+//! the crate exports only [`main`].
+
+mod cli;
+mod digest;
+mod failure;
+mod hosts;
+mod pipeline;
+mod source;
+mod value;
+
+pub use cli::main;

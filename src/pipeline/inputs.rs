@@ -1,0 +1,154 @@
+//! The record of what a render read, so that a later run can tell whether anything changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::digest::{Digest, sha256_hex};
+use crate::source::{Entry, Source};
+
+/// A question that the render asked of its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    /// Whether it is a file, a folder or absent.
+    Probe,
+    /// The same, and a file's size.
+    Stat,
+    List,
+    RealPath,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    /// Each access, with a fingerprint of its answer; sorted.
+    pub accesses: Vec<(PathBuf, Access, String)>,
+    /// The names of the environment variables that were looked up. Values are never recorded.
+    pub variables: BTreeSet<String>,
+    pub listed_variables: bool,
+    pub used_working_folder: bool,
+    /// A secret source ran a program, whose answer may change at any time.
+    pub ran_source_program: bool,
+}
+
+impl Inputs {
+    /// The files whose content was read.
+    pub fn files_read(&self) -> impl Iterator<Item = &Path> {
+        let read = self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
+        read.map(|(path, ..)| path.as_path())
+    }
+
+    /// Whether `source` gives every recorded answer again.
+    pub fn hold_in(&self, source: &dyn Source) -> bool {
+        self.accesses.iter().all(|(path, access, answer)| {
+            *answer
+                == match access {
+                    Access::Read => fingerprint(&source.read(path), |bytes| sha256_hex(bytes)),
+                    Access::Probe => fingerprint(&source.stat(path), entry_kind),
+                    Access::Stat => fingerprint(&source.stat(path), entry_with_size),
+                    Access::List => fingerprint(&source.list(path), |names| listing(names)),
+                    Access::RealPath => fingerprint(&source.real_path(path), |real| real.display().to_string()),
+                }
+        })
+    }
+
+    /// A digest of the accesses and their answers.
+    pub fn digest(&self) -> String {
+        let mut digest = Digest::new();
+        for (path, access, answer) in &self.accesses {
+            digest.add(path.as_os_str().as_encoded_bytes()).add([*access as u8]).add(answer);
+        }
+        digest.hex()
+    }
+}
+
+fn fingerprint<T>(answer: &io::Result<T>, of: impl FnOnce(&T) -> String) -> String {
+    answer.as_ref().map_or_else(|error| format!("!{:?}", error.kind()), of)
+}
+
+fn entry_kind(entry: &Entry) -> String {
+    (if *entry == Entry::Directory { "folder" } else { "file" }).to_owned()
+}
+
+fn entry_with_size(entry: &Entry) -> String {
+    match entry {
+        Entry::File { size } => format!("file of {size}"),
+        Entry::Directory => entry_kind(entry),
+    }
+}
+
+fn listing(names: &[String]) -> String {
+    sha256_hex(names.join("/").as_bytes())
+}
+
+/// A source that notes each access.
+pub struct Recorder {
+    source: Arc<dyn Source>,
+    state: Mutex<Notes>,
+}
+
+#[derive(Default)]
+struct Notes {
+    accesses: BTreeMap<(PathBuf, Access), String>,
+    rest: Inputs,
+}
+
+impl Recorder {
+    pub fn new(source: Arc<dyn Source>) -> Self {
+        Recorder { source, state: Mutex::default() }
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.note(path, Access::Read, self.source.read(path), |bytes| sha256_hex(bytes))
+    }
+
+    /// Like [`Self::stat`], for callers that ignore the size.
+    pub fn probe(&self, path: &Path) -> io::Result<Entry> {
+        self.note(path, Access::Probe, self.source.stat(path), entry_kind)
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        matches!(self.probe(path), Ok(Entry::File { .. }))
+    }
+
+    pub fn stat(&self, path: &Path) -> io::Result<Entry> {
+        self.note(path, Access::Stat, self.source.stat(path), entry_with_size)
+    }
+
+    pub fn list(&self, path: &Path) -> io::Result<Vec<String>> {
+        self.note(path, Access::List, self.source.list(path), |names| listing(names))
+    }
+
+    pub fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        self.note(path, Access::RealPath, self.source.real_path(path), |real| real.display().to_string())
+    }
+
+    /// Notes an input that is not a file.
+    pub fn update(&self, change: impl FnOnce(&mut Inputs)) {
+        change(&mut self.notes().rest);
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        let notes = self.notes();
+        let accesses = notes.accesses.iter().map(|((path, access), answer)| (path.clone(), *access, answer.clone()));
+        Inputs { accesses: accesses.collect(), ..notes.rest.clone() }
+    }
+
+    fn note<T>(&self, path: &Path, access: Access, answer: io::Result<T>, of: impl FnOnce(&T) -> String) -> io::Result<T> {
+        let fingerprint = fingerprint(&answer, of);
+        let mut notes = self.notes();
+        let known = notes.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
+        if *known != fingerprint {
+            // No answer equals this, so a file that changed during the render never counts as unchanged.
+            *known = "changed while it was read".to_owned();
+        }
+        answer
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,76 @@
+//! What a render gives.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Inputs;
+use crate::value::Value;
+
+#[derive(Debug)]
+pub struct Rendered {
+    /// Sorted by path.
+    pub files: Vec<File>,
+    /// In list order, those without files included.
+    pub apps: Vec<App>,
+    /// The folder of the Application objects, for an app-of-apps.
+    pub applications_folder: Option<String>,
+    /// In list order. Empty for an env that does not use `fromModules`.
+    pub modules: Vec<Module>,
+    pub warnings: Vec<String>,
+    /// All that the render read, konfig.json included.
+    pub inputs: Inputs,
+    /// Where `konfig build` writes: an absolute path in the source.
+    pub out_dir: PathBuf,
+}
+
+/// One object, in the file that holds it.
+#[derive(Debug)]
+pub struct File {
+    /// Relative to the output folder, with `/` between the parts.
+    pub path: String,
+    /// An index into [`Rendered::apps`]; `None` for the Application objects of an app-of-apps.
+    pub app: Option<usize>,
+    pub text: String,
+    /// What `text` says.
+    pub object: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct App {
+    pub name: String,
+    /// Relative to the output folder; empty if the name leads to that folder itself.
+    pub folder: String,
+    pub namespace: Option<String>,
+}
+
+/// A node of the dependency graph. Keys are `<Kind>:<name>`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Module {
+    /// Empty for the group's own `provides`.
+    pub name: String,
+    pub needs: Vec<String>,
+    pub provides: Vec<String>,
+}
+
+/// What tells one Kubernetes object from another. A missing part is empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Identity<'a> {
+    pub fn of(object: &'a Value) -> Self {
+        let text = |value: &'a Value| value.as_str().unwrap_or_default();
+        let metadata = object.get("metadata");
+        Identity {
+            group: text(object.get("apiVersion")).split_once('/').map_or("", |(group, _)| group),
+            kind: text(object.get("kind")),
+            namespace: text(metadata.get("namespace")),
+            name: text(metadata.get("name")),
+        }
+    }
+}
