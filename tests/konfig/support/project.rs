@@ -90,6 +90,7 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(KONFIG);
         command.args(args).current_dir(self.root()).env("NO_COLOR", "1").stdin(Stdio::null());
+        command.env("PATH", super::tools::search_path());
         command
     }
 
