@@ -13,6 +13,7 @@ mod failure;
 mod hosts;
 mod pipeline;
 mod source;
+mod telemetry;
 mod value;
 
 pub use cli::main;

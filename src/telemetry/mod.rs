@@ -1,0 +1,116 @@
+//! What the controller tells its operators: JSON logs, OTLP traces and Prometheus metrics.
+
+pub mod metrics;
+mod traces;
+
+use std::time::Instant;
+
+use opentelemetry::trace::{TraceContextExt, TracerProvider};
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use tracing::{Instrument, Level, Span, field, info_span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+use tracing_subscriber::filter::{EnvFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::failure::{Failure, Result};
+
+const DEFAULT_LOG_FILTER: &str = "warn,konfig=info";
+
+/// Sends the spans that are still queued when dropped.
+pub struct Telemetry(Option<SdkTracerProvider>);
+
+/// Logs to standard error, filtered by `RUST_LOG`, and exports traces if the `OTEL_*` variables ask for it.
+/// Call it, and drop the result, outside the async runtime.
+pub fn init() -> Result<Telemetry> {
+    let directives = variable("RUST_LOG").unwrap_or_else(|| DEFAULT_LOG_FILTER.to_owned());
+    let filter = EnvFilter::try_new(directives).map_err(|error| misconfigured(format!("RUST_LOG: {error}")))?;
+    let logs = tracing_subscriber::fmt::layer().json().flatten_event(true).with_current_span(false);
+    let provider = traces::provider()?;
+    // Only our own spans: those of libraries carry URLs and whole objects.
+    let own_spans = Targets::new().with_target("konfig", Level::INFO);
+    let traces =
+        provider.as_ref().map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("konfig")));
+    tracing_subscriber::registry()
+        .with(logs.with_writer(std::io::stderr).with_filter(filter))
+        .with(traces.map(|layer| layer.with_filter(own_spans)))
+        .try_init()
+        .map_err(|error| misconfigured(error.to_string()))?;
+    Ok(Telemetry(provider))
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        if let Some(provider) = self.0.take()
+            && let Err(error) = provider.shutdown()
+        {
+            tracing::warn!(%error, "could not send the last traces");
+        }
+    }
+}
+
+/// The root span of one reconcile. Log lines inside it carry the env and, when traces are exported, the trace id.
+pub fn reconcile_span(namespace: &str, name: &str) -> Span {
+    let span = info_span!(parent: None, "reconcile", env = format!("{namespace}/{name}"), trace_id = field::Empty);
+    let context = span.context().span().span_context().clone();
+    if context.is_valid() {
+        span.record("trace_id", field::display(context.trace_id()));
+    }
+    span
+}
+
+/// A step of a reconcile or a preview. Running it gives a span, a duration and, on `Err`, a counted failure.
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    Fetch,
+    Render,
+    Validate,
+    Diff,
+    Publish,
+}
+
+impl Stage {
+    pub async fn run<T, E>(self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+        let (span, start) = (self.span(), Instant::now());
+        let result = work.instrument(span.clone()).await;
+        self.finish(&span, start, result.is_err());
+        result
+    }
+
+    /// On another thread, enter the caller's span first, or this one starts a trace of its own.
+    pub fn run_blocking<T, E>(self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let (span, start) = (self.span(), Instant::now());
+        let result = span.in_scope(work);
+        self.finish(&span, start, result.is_err());
+        result
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Stage::Fetch => "fetch",
+            Stage::Render => "render",
+            Stage::Validate => "validate",
+            Stage::Diff => "diff",
+            Stage::Publish => "publish",
+        }
+    }
+
+    fn span(self) -> Span {
+        info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty)
+    }
+
+    fn finish(self, span: &Span, start: Instant, failed: bool) {
+        if failed {
+            span.record("otel.status_code", "ERROR");
+        }
+        metrics::stage_finished(self.name(), start.elapsed(), failed);
+    }
+}
+
+/// An empty variable counts as unset, as OpenTelemetry has it.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn misconfigured(message: String) -> Failure {
+    Failure::new("TelemetryError", message)
+}
