@@ -7,6 +7,7 @@
 //! The command line and the controller are two doors to that one pipeline. The product's interface is the binary, so
 //! the crate exports only [`main`].
 
+mod api;
 mod cli;
 mod digest;
 mod failure;

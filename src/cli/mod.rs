@@ -1,5 +1,7 @@
 //! The command line: a file per subcommand. It owns printing and exit codes.
 
+mod crd;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -14,11 +16,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Print the CustomResourceDefinition of KonfigEnv
+    Crd,
+}
 
 impl Command {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Command::Crd => crd::run(),
+        }
     }
 }
 

@@ -1,0 +1,92 @@
+//! The `KonfigEnv` resource. Doc comments on its fields become the descriptions in the CRD.
+
+mod spec;
+mod status;
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResourceExt, ResourceExt};
+use serde_json::{Value, json};
+
+pub use spec::{EnvFrom, KonfigEnv, Level, Mode, SecretRef};
+pub use status::{Columns, DiffCounts, KonfigEnvStatus};
+
+pub const FETCHED: &str = "Fetched";
+pub const RENDERED: &str = "Rendered";
+pub const VALIDATED: &str = "Validated";
+pub const PUBLISHED: &str = "Published";
+pub const READY: &str = "Ready";
+pub const RECONCILING: &str = "Reconciling";
+pub const STALLED: &str = "Stalled";
+
+pub const RECONCILE_AT: &str = "konfig.dev/reconcile-at";
+pub const APPROVE_DELETIONS: &str = "konfig.dev/approve-deletions";
+pub const ADOPT: &str = "konfig.dev/adopt";
+
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
+
+impl KonfigEnv {
+    pub fn namespace_name(&self) -> &str {
+        self.metadata.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// The env of konfig.json that this object renders.
+    pub fn env_name(&self) -> String {
+        self.spec.env.clone().unwrap_or_else(|| self.name_any())
+    }
+
+    pub fn target_url(&self) -> &str {
+        self.spec.target.url.as_ref().unwrap_or(&self.spec.source.url)
+    }
+
+    /// The source's credential is never sent to another repository.
+    pub fn target_secret(&self) -> Option<&SecretRef> {
+        let inherited = self.spec.source.secret_ref.as_ref().filter(|_| self.target_url() == self.spec.source.url);
+        self.spec.target.secret_ref.as_ref().or(inherited)
+    }
+
+    /// The API server has checked the text, by the rule in the CRD.
+    pub fn interval(&self) -> Duration {
+        let parsed = self.spec.interval.parse::<kube::core::Duration>();
+        parsed.map_or(DEFAULT_INTERVAL, Duration::from).max(SHORTEST_INTERVAL)
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.annotations().get(name).map(String::as_str)
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.status.as_ref()?.condition(kind)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition(READY).is_some_and(|ready| ready.status == "True")
+    }
+}
+
+/// The CustomResourceDefinition, as `crds/` holds it.
+pub fn definition() -> Value {
+    let mut definition = json!(KonfigEnv::crd());
+    let root = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    tidy(root);
+    // To kstatus, an object with no status has finished.
+    root["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+    definition
+}
+
+/// Joins the lines of doc comments, and lets the API server drop a null as it drops an absent field.
+fn tidy(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.shift_remove("nullable");
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(tidy);
+    }
+    if let Some(items) = schema.get_mut("items") {
+        tidy(items);
+    }
+}
