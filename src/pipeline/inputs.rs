@@ -37,8 +37,7 @@ pub struct Inputs {
 impl Inputs {
     /// The files whose content was read.
     pub fn files_read(&self) -> impl Iterator<Item = &Path> {
-        let read =
-            self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
+        let read = self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
         read.map(|(path, ..)| path.as_path())
     }
 
@@ -138,13 +137,7 @@ impl Recorder {
         Inputs { accesses: accesses.collect(), ..notes.rest.clone() }
     }
 
-    fn note<T>(
-        &self,
-        path: &Path,
-        access: Access,
-        answer: io::Result<T>,
-        of: impl FnOnce(&T) -> String,
-    ) -> io::Result<T> {
+    fn note<T>(&self, path: &Path, access: Access, answer: io::Result<T>, of: impl FnOnce(&T) -> String) -> io::Result<T> {
         let fingerprint = fingerprint(&answer, of);
         let mut notes = self.notes();
         let known = notes.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
