@@ -1,0 +1,65 @@
+//! Why a git operation failed, and whether trying again can help.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = GitError> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorKind {
+    /// The credential is unusable or was refused, or the server could not prove who it is.
+    Authentication,
+    RefNotFound,
+    UrlNotAllowed,
+    /// The server said no to a push.
+    Rejected,
+    /// Other writers kept winning the race for the branch.
+    Contended,
+    Timeout,
+    /// The mirror could not be read. It is thrown away.
+    Damaged,
+    Unavailable,
+}
+
+/// The message holds no credential.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct GitError {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl GitError {
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        GitError { kind, message: message.to_string() }
+    }
+
+    pub fn authentication(message: impl Display) -> Self {
+        Self::new(ErrorKind::Authentication, message)
+    }
+
+    pub fn unavailable(message: impl Display) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
+    }
+
+    pub fn damaged(cause: impl Display) -> Self {
+        Self::new(ErrorKind::Damaged, format!("the local mirror cannot be used: {cause}"))
+    }
+
+    /// The reason of the condition that reports this error.
+    pub fn reason(&self) -> &'static str {
+        match self.kind {
+            ErrorKind::Authentication => "AuthenticationFailed",
+            ErrorKind::RefNotFound => "RefNotFound",
+            ErrorKind::UrlNotAllowed => "UrlNotAllowed",
+            ErrorKind::Rejected | ErrorKind::Contended => "PushRejected",
+            ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => "GitUnavailable",
+        }
+    }
+
+    /// Whether the same request may succeed with nobody changing anything.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.kind, ErrorKind::Contended | ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable)
+    }
+}

@@ -1,0 +1,153 @@
+//! From a revision to a commit on disk, with as little talk as possible: callers share a listing, a commit that is held
+//! is not downloaded, and a download uses the connection that listed it.
+
+use std::hash::{DefaultHasher, Hash as _, Hasher as _};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::error::{ErrorKind, GitError, Result};
+use super::id::CommitId;
+use super::listing::{Listing, Revision};
+use super::lock;
+use super::repository::{Repository, Session};
+use super::store::Snapshot;
+use super::wire::Task;
+
+/// Gates that nobody waits at are forgotten when there are more than this.
+const MAX_GATES: usize = 1024;
+
+pub type Gate = Arc<tokio::sync::Mutex<Attempts>>;
+
+/// A worker that is still connected, and the refs that it listed.
+type Connection = (Session, Listing);
+
+/// What earlier callers learned about a revision.
+#[derive(Default)]
+pub struct Attempts {
+    failed: Option<(Instant, GitError)>,
+    /// A hash of the listing under which a search of the whole history found nothing.
+    absent_under: Option<u64>,
+}
+
+impl Repository {
+    /// The commit that `revision` names, by a ref listing no older than `max_age`.
+    pub async fn fetch(&self, revision: &Revision, max_age: Duration) -> Result<Snapshot> {
+        let snapshot = self.find(revision, max_age).await?;
+        snapshot.ok_or_else(|| GitError::new(ErrorKind::RefNotFound, format!("{} has no {revision}", self.0.url)))
+    }
+
+    /// Like [`Self::fetch`], with `None` for a revision that the remote lacks.
+    pub async fn find(&self, revision: &Revision, max_age: Duration) -> Result<Option<Snapshot>> {
+        let asked = Instant::now();
+        let gate = self.gate(revision);
+        let mut attempts = gate.lock().await;
+        if let Some((_, error)) = attempts.failed.as_ref().filter(|(at, _)| *at > asked) {
+            return Err(error.clone());
+        }
+        let found = match self.obtain(revision, asked, max_age, &mut attempts).await {
+            Err(error) if error.kind == ErrorKind::Damaged => self.obtain(revision, asked, max_age, &mut attempts).await,
+            found => found,
+        };
+        attempts.failed = found.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        found
+    }
+
+    fn gate(&self, revision: &Revision) -> Gate {
+        let mut gates = lock(&self.0.gates);
+        if gates.len() > MAX_GATES {
+            gates.retain(|_, gate| Arc::strong_count(gate) > 1);
+        }
+        gates.entry(revision.clone()).or_default().clone()
+    }
+
+    async fn obtain(
+        &self,
+        revision: &Revision,
+        asked: Instant,
+        max_age: Duration,
+        attempts: &mut Attempts,
+    ) -> Result<Option<Snapshot>> {
+        if let Some(snapshot) = self.held(revision, revision.exact_commit(), None)? {
+            return Ok(Some(snapshot));
+        }
+        let (listing, connection) = self.listing(revision, asked, max_age).await?;
+        let Some(tip) = listing.resolve(revision) else {
+            drop(connection);
+            return self.search(revision, &listing, attempts).await;
+        };
+        if let Some(snapshot) = self.held(revision, Some(tip.commit), Some(tip.name))? {
+            return Ok(Some(snapshot));
+        }
+        let (mut session, listed) = match connection {
+            Some(connection) => connection,
+            None => self.list(revision).await?.1,
+        };
+        // A connection can download only what it listed itself.
+        let Some(tip) = listed.resolve(revision) else {
+            drop(session);
+            return self.search(revision, &listed, attempts).await;
+        };
+        session.ask::<()>(&tip).await?;
+        let store = session.keep(revision, &[tip.commit])?;
+        Ok(Some(self.snapshot(store, revision, tip.commit, Some(tip.name))))
+    }
+
+    fn held(&self, revision: &Revision, commit: Option<CommitId>, name: Option<String>) -> Result<Option<Snapshot>> {
+        let Some(commit) = commit else { return Ok(None) };
+        let store = self.store()?;
+        Ok(store.holds(commit).then(|| {
+            self.mirror().want(revision, commit);
+            self.snapshot(store, revision, commit, name)
+        }))
+    }
+
+    /// A listing that is recent enough, and the connection that made it, if one was needed.
+    async fn listing(
+        &self,
+        revision: &Revision,
+        asked: Instant,
+        max_age: Duration,
+    ) -> Result<(Arc<Listing>, Option<Connection>)> {
+        let recent = || self.mirror().listing(asked, max_age);
+        if let Some(listing) = recent() {
+            return Ok((listing?, None));
+        }
+        let _turn = self.0.listing.lock().await;
+        if let Some(listing) = recent() {
+            return Ok((listing?, None));
+        }
+        self.list(revision).await.map(|(listing, connection)| (listing, Some(connection)))
+    }
+
+    /// Lists the refs now. The first result is corrected by what else is known.
+    async fn list(&self, revision: &Revision) -> Result<(Arc<Listing>, Connection)> {
+        let slot = self.slot().await?;
+        let haves = self.mirror().haves(revision, &slot.store);
+        let started = Instant::now();
+        let connection: Connection = self.start(slot, Task::List { haves }).await.inspect_err(|error| {
+            // Damage says nothing about the remote, so others are not told of it.
+            if error.kind != ErrorKind::Damaged {
+                _ = self.mirror().record_listing(started, Err(error.clone()));
+            }
+        })?;
+        Ok((self.mirror().record_listing(started, Ok(connection.1.clone()))?, connection))
+    }
+
+    /// Looks for a commit that no ref names.
+    async fn search(&self, revision: &Revision, listing: &Listing, attempts: &mut Attempts) -> Result<Option<Snapshot>> {
+        let Some(prefix) = revision.commit_prefix() else { return Ok(None) };
+        let known = self.mirror().last(revision).filter(|commit| commit.starts_with(&prefix));
+        if let Some(snapshot) = self.held(revision, known, None)? {
+            return Ok(Some(snapshot));
+        }
+        let mut hasher = DefaultHasher::new();
+        listing.hash(&mut hasher);
+        if attempts.absent_under == Some(hasher.finish()) {
+            return Ok(None);
+        }
+        let _turn = self.0.digging.lock().await;
+        let (session, found) = self.start::<Option<CommitId>>(self.slot().await?, Task::Search { prefix }).await?;
+        attempts.absent_under = found.is_none().then(|| hasher.finish());
+        found.map(|commit| Ok(self.snapshot(session.keep(revision, &[commit])?, revision, commit, None))).transpose()
+    }
+}

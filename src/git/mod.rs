@@ -1,0 +1,58 @@
+//! Reading from and writing to git repositories. No `git2` type leaves this module, so the transport can change.
+//!
+//! ```text
+//! Git -> Repository (url + credential) -> Mirror (what is known and held) -> Store (packs on disk)
+//!                   `-> a worker process for each connection
+//! ```
+
+mod client;
+mod credentials;
+mod error;
+mod fetch;
+mod github;
+mod history;
+mod id;
+mod known_hosts;
+mod listing;
+mod mirror;
+mod object;
+mod odb;
+mod process;
+mod push;
+mod repository;
+mod signing;
+mod store;
+mod tree_source;
+mod url;
+mod wire;
+pub mod worker;
+
+pub use client::{Git, Settings};
+pub use credentials::SecretData;
+pub use error::{ErrorKind, GitError};
+pub use id::{CommitId, ObjectId};
+pub use listing::{Revision, is_branch_name};
+pub use object::{CommitInfo, Entry, Mode, NewCommit, Tree, is_storable_name};
+pub use odb::Objects;
+pub use push::PushOutcome;
+pub use repository::Repository;
+pub use signing::Signer;
+pub use store::Snapshot;
+pub use tree_source::TreeSource;
+pub use url::{identity, scrub_url};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Every state behind these locks is valid between any two statements, so a panic elsewhere does not spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs work that reads the disk off the async threads.
+pub async fn blocking<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>
+where
+    T: Send + 'static,
+    E: From<GitError> + Send + 'static,
+{
+    tokio::task::spawn_blocking(work).await.map_err(GitError::unavailable)?
+}

@@ -1,0 +1,70 @@
+//! Pushes commits that were built in memory. Servers word a lost race in many ways, and a push can land though its
+//! answer is lost, so what happened is decided by reading the ref again.
+
+use std::time::{Duration, Instant};
+
+use super::error::{ErrorKind, Result};
+use super::id::CommitId;
+use super::listing::Revision;
+use super::mirror::Move;
+use super::odb::Objects;
+use super::repository::Repository;
+use super::wire::{Push, Task};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PushOutcome {
+    Landed,
+    /// The ref is no longer at the commit that was built on. Our commits may still be among its ancestors.
+    Moved,
+}
+
+impl Repository {
+    /// Moves `reference` from `old` to the last of `commits`, and never by force. `objects` holds what is new.
+    pub async fn push(
+        &self,
+        reference: &str,
+        old: Option<CommitId>,
+        commits: &[CommitId],
+        objects: Objects,
+    ) -> Result<PushOutcome> {
+        let Some(&new) = commits.last() else { return Ok(PushOutcome::Landed) };
+        let revision = match reference.strip_prefix("refs/heads/") {
+            Some(branch) => Revision::Branch(branch.to_owned()),
+            None => Revision::Any(reference.to_owned()),
+        };
+        let slot = self.slot().await?;
+        if old.is_some_and(|old| !slot.store.holds(old)) {
+            return Ok(PushOutcome::Moved);
+        }
+        let push = Push { reference: reference.into(), old, new, objects: objects.into_new(), held: slot.store.commits() };
+        let failure = match self.start(slot, Task::Push(push)).await {
+            Ok((session, true)) => {
+                // The push stands even if the mirror cannot take the pack.
+                _ = session.keep(&revision, commits);
+                self.pushed(Move { reference: reference.into(), old, new, at: Instant::now() });
+                return Ok(PushOutcome::Landed);
+            }
+            Ok((_, false)) => None,
+            Err(error) => Some(error),
+        };
+        self.invalidate();
+        let Some(error) = failure else { return Ok(PushOutcome::Moved) };
+        if matches!(error.kind, ErrorKind::Timeout | ErrorKind::Authentication) {
+            return Err(error);
+        }
+        match self.find(&revision, Duration::ZERO).await.map(|tip| tip.map(|tip| tip.commit)) {
+            Ok(tip) if tip == Some(new) => Ok(PushOutcome::Landed),
+            Ok(tip) if tip != old || error.kind == ErrorKind::Damaged => Ok(PushOutcome::Moved),
+            _ => Err(error),
+        }
+    }
+
+    /// Our own listing learns of the push; those of other credentials must ask the server.
+    fn pushed(&self, moved: Move) {
+        self.mirror().record_push(moved);
+        if let Some(registry) = self.0.registry.upgrade() {
+            let address = self.address();
+            registry.invalidate(|other| other.key() != self.key() && other.address() == address);
+        }
+    }
+}

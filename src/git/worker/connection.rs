@@ -1,0 +1,162 @@
+//! Credentials, trust and errors of one connection, with libgit2's unsafe defaults turned off.
+
+use std::cell::{Cell, RefCell};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use git2::cert::Cert;
+use git2::{
+    AutotagOption, CertificateCheckStatus, Cred, CredentialType, ErrorClass, ErrorCode, FetchOptions, ProxyOptions,
+    PushOptions, RemoteCallbacks, RemoteRedirect,
+};
+
+use super::workspace::Workspace;
+use crate::git::credentials::Login;
+use crate::git::error::{GitError, Result};
+use crate::git::wire::Remote;
+
+/// The server's messages are cut to their last bytes, where a hook states its verdict.
+const MAX_SERVER_BYTES: usize = 4096;
+
+pub struct Connection<'a> {
+    remote: &'a Remote,
+    /// Sent with the first request, which saves a round trip and suits servers that hide a private repository.
+    header: Option<String>,
+    has_offered_key: Cell<bool>,
+    /// Why a callback stopped the connection; libgit2 would replace the text.
+    refusal: RefCell<Option<String>>,
+    server_text: RefCell<Vec<u8>>,
+}
+
+/// Sets what libgit2 takes from the whole process.
+pub fn prepare(remote: &Remote, workspace: &Workspace) -> Result<()> {
+    if let Some(ca) = &remote.ca {
+        let file = workspace.write("ca.pem", ca)?;
+        // SAFETY: no other thread of a worker calls libgit2.
+        unsafe { git2::opts::set_ssl_cert_file(file) }
+            .map_err(|_| GitError::authentication("the Secret's `ca.crt` holds no valid certificate"))?;
+    }
+    if let Login::Ssh(ssh) = &remote.login {
+        // libgit2 asks the server for the types of key that this file has. The worker's home is its workspace.
+        let lines = ssh.host_keys.iter().map(|key| format!("{} {} {}\n", ssh.host_name, key.algorithm, key.base64));
+        workspace.write(".ssh/known_hosts", &lines.collect::<String>())?;
+    }
+    Ok(())
+}
+
+impl<'a> Connection<'a> {
+    pub fn new(remote: &'a Remote) -> Self {
+        let header = remote.login.authorization().map(|value| format!("Authorization: {value}"));
+        Connection { remote, header, has_offered_key: false.into(), refusal: None.into(), server_text: Vec::new().into() }
+    }
+
+    pub fn callbacks(&self) -> RemoteCallbacks<'_> {
+        let mut callbacks = RemoteCallbacks::new();
+        callbacks.credentials(|_, _, wanted| self.credential(wanted));
+        callbacks.certificate_check(|certificate, _| self.check(certificate));
+        callbacks.sideband_progress(|bytes| {
+            let mut text = self.server_text.borrow_mut();
+            text.extend_from_slice(bytes);
+            let excess = text.len().saturating_sub(MAX_SERVER_BYTES);
+            // Whole lines go, so that no half of a credential is left for the mask to miss.
+            let cut = (excess > 0).then(|| text[excess..].iter().position(|byte| *byte == b'\n').unwrap_or(0) + excess);
+            text.drain(..cut.unwrap_or(0));
+            true
+        });
+        callbacks
+    }
+
+    pub fn fetch_options(&self, depth: u32) -> FetchOptions<'_> {
+        let mut options = FetchOptions::new();
+        options.remote_callbacks(self.callbacks()).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
+        options.custom_headers(self.header.as_deref().as_slice()).download_tags(AutotagOption::None);
+        options.depth(depth.try_into().unwrap_or(0));
+        options
+    }
+
+    pub fn push_options<'c>(&self, callbacks: RemoteCallbacks<'c>) -> PushOptions<'c> {
+        let mut options = PushOptions::new();
+        options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
+        options.custom_headers(self.header.as_deref().as_slice());
+        options
+    }
+
+    /// What the server and its hooks printed.
+    pub fn server_text(&self) -> String {
+        let text = String::from_utf8_lossy(&self.server_text.borrow()).into_owned();
+        let lines = text.split(['\n', '\r']).map(|line| line.replace(char::is_control, " ").trim().to_owned());
+        lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn explain(&self, error: git2::Error) -> GitError {
+        let (url, cause) = (&self.remote.url, error.message().trim());
+        if let Some(why) = self.refusal.take() {
+            return GitError::authentication(format!("{url}: {why}"));
+        }
+        match (error.code(), error.class()) {
+            (ErrorCode::Certificate, _) => GitError::authentication(format!(
+                "{url}: the server's TLS certificate is not trusted ({cause}); a private CA goes in the Secret's `ca.crt`"
+            )),
+            (ErrorCode::Auth, ErrorClass::Http) if !cause.starts_with("proxy") => {
+                GitError::authentication(format!("{url}: {}", self.refused()))
+            }
+            (ErrorCode::Auth, _) => GitError::authentication(format!("{url}: {cause}")),
+            (_, ErrorClass::Ssh) if self.has_offered_key.get() && cause.contains("authenticate") => {
+                GitError::authentication(format!("{url}: {cause}; check the private key and its `password`"))
+            }
+            (_, ErrorClass::Ssh) if cause.contains("Unable to exchange encryption keys") => GitError::authentication(
+                format!("{url}: {cause}; the server may have no host key of a type that `known_hosts` lists"),
+            ),
+            (_, ErrorClass::Http) if cause.ends_with(": 403") => {
+                GitError::authentication(format!("{url}: access is denied (HTTP 403)"))
+            }
+            // A new token can look like this for some seconds, so it is worth another try.
+            (_, ErrorClass::Http) if cause.ends_with(": 404") => GitError::unavailable(format!(
+                "{url}: no such repository, or the credential may not see it (HTTP 404)"
+            )),
+            (_, ErrorClass::Odb | ErrorClass::Zlib | ErrorClass::Object | ErrorClass::Tree) => GitError::damaged(cause),
+            _ => GitError::unavailable(format!("{url}: {cause}")),
+        }
+    }
+
+    fn refused(&self) -> &'static str {
+        match self.remote.login {
+            Login::Anonymous => "the server asks for credentials; name a Secret in `secretRef`",
+            Login::Ssh(_) => "the server refused the SSH key",
+            _ => "the server refused the credentials",
+        }
+    }
+
+    /// libgit2 asks again after each refusal, over SSH without end.
+    fn credential(&self, wanted: CredentialType) -> Result<Cred, git2::Error> {
+        match &self.remote.login {
+            Login::Ssh(ssh) if wanted.contains(CredentialType::USERNAME) => Cred::username(&ssh.user),
+            Login::Ssh(ssh) if wanted.contains(CredentialType::SSH_MEMORY) && !self.has_offered_key.replace(true) => {
+                Cred::ssh_key_from_memory(&ssh.user, None, &ssh.key, ssh.passphrase.as_deref())
+            }
+            _ => Err(self.refuse(self.refused().to_owned())),
+        }
+    }
+
+    fn check(&self, certificate: &Cert) -> Result<CertificateCheckStatus, git2::Error> {
+        // Accepting an X.509 certificate here would turn its verification off.
+        let Login::Ssh(ssh) = &self.remote.login else { return Ok(CertificateCheckStatus::CertificatePassthrough) };
+        let presented = certificate.as_hostkey().and_then(|key| key.hostkey()).map(|key| STANDARD.encode(key));
+        if ssh.host_keys.iter().any(|key| Some(&key.base64) == presented.as_ref()) {
+            return Ok(CertificateCheckStatus::CertificateOk);
+        }
+        Err(self.refuse(format!("the host key of {} is not one that the Secret's `known_hosts` lists", ssh.host_name)))
+    }
+
+    fn refuse(&self, why: String) -> git2::Error {
+        self.refusal.replace(Some(why));
+        git2::Error::from_str("refused")
+    }
+}
+
+/// From the worker's environment.
+fn proxy() -> ProxyOptions<'static> {
+    let mut options = ProxyOptions::new();
+    options.auto();
+    options
+}

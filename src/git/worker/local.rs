@@ -1,0 +1,81 @@
+//! The worker's tasks on a repository on this machine. libgit2's own local transport copies all history, and
+//! overwrites a ref without checking its old value, so it is not used.
+
+use git2::{ErrorCode, Repository, RepositoryOpenFlags};
+
+use super::Transport;
+use super::workspace::{Workspace, damaged, find_commit, read_log, require_commit};
+use crate::git::error::{ErrorKind, GitError, Result};
+use crate::git::id::{CommitId, ObjectId};
+use crate::git::listing::{Listing, Tip};
+use crate::git::object::CommitInfo;
+use crate::git::wire::Push;
+
+pub struct Local<'a> {
+    repository: Repository,
+    workspace: &'a Workspace,
+}
+
+fn unavailable(error: git2::Error) -> GitError {
+    GitError::unavailable(error.message())
+}
+
+impl<'a> Local<'a> {
+    pub fn open(path: &str, workspace: &'a Workspace) -> Result<Self> {
+        let repository = Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, [""; 0]).map_err(unavailable)?;
+        Ok(Local { repository, workspace })
+    }
+
+    fn listing(&self) -> Result<Listing, git2::Error> {
+        let head = self.repository.find_reference("HEAD")?;
+        let mut listing = Listing { head: head.symbolic_target()?.map(str::to_owned), ..Listing::default() };
+        for reference in self.repository.references()?.chain([Ok(head)]) {
+            let reference = reference?;
+            if let (Ok(name), Ok(commit)) = (reference.name(), reference.peel_to_commit()) {
+                listing.refs.insert(name.to_owned(), ObjectId::of(commit.id()));
+            }
+        }
+        Ok(listing)
+    }
+
+    fn receive(&self, push: &Push) -> Result<(), git2::Error> {
+        let odb = self.repository.odb()?;
+        for (kind, bytes) in &push.objects {
+            odb.write(kind.git2(), bytes)?;
+        }
+        let old = push.old.map_or(git2::Oid::ZERO_SHA1, ObjectId::oid);
+        self.repository.reference_matching(&push.reference, push.new.oid(), true, old, "push").map(drop)
+    }
+}
+
+impl Transport for Local<'_> {
+    fn list(&self, _haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Tip>) -> Result<()> {
+        let tip = choose(self.listing().map_err(unavailable)?)?;
+        require_commit(&self.repository, &tip)?;
+        self.workspace.pack(&self.repository, &[tip.commit])
+    }
+
+    fn search(&self, prefix: &str) -> Result<Option<CommitId>> {
+        let found = find_commit(&self.repository, prefix)?;
+        self.workspace.pack(&self.repository, found.as_slice())?;
+        Ok(found)
+    }
+
+    fn log(&self, _reference: &str, tip: CommitId, depth: u32) -> Result<Vec<CommitInfo>> {
+        read_log(&self.repository, tip, depth)
+    }
+
+    fn push(&self, push: &Push) -> Result<bool> {
+        let head = self.repository.find_reference("HEAD").map_err(damaged)?;
+        if !self.repository.is_bare() && head.symbolic_target_bytes() == Some(push.reference.as_bytes()) {
+            let message = format!("cannot push to {}: it is checked out in that repository", push.reference);
+            return Err(GitError::new(ErrorKind::Rejected, message));
+        }
+        self.workspace.stage(push)?;
+        match self.receive(push) {
+            Ok(()) => Ok(true),
+            Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Locked) => Ok(false),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+}
