@@ -9,12 +9,21 @@
 
 mod api;
 mod cli;
+mod config;
+mod diff;
 mod digest;
+mod eval;
 mod failure;
+mod glob;
 mod hosts;
+mod output;
 mod pipeline;
+mod sdk;
 mod source;
 mod telemetry;
+mod text;
+mod tools;
 mod value;
+mod yaml;
 
 pub use cli::main;

@@ -24,6 +24,10 @@ pub trait Source: Send + Sync {
     fn list(&self, path: &Path) -> io::Result<Vec<String>>;
     /// The path with every link resolved.
     fn real_path(&self, path: &Path) -> io::Result<PathBuf>;
+    /// Whether other programs find the same files under the same paths.
+    fn is_disk(&self) -> bool {
+        false
+    }
 }
 
 /// Where evaluated code sees the root of a commit's tree. Nothing on disk is meant.
@@ -57,6 +61,10 @@ impl Source for Disk {
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
         fs::canonicalize(path)
+    }
+
+    fn is_disk(&self) -> bool {
+        true
     }
 }
 

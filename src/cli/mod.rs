@@ -1,41 +1,70 @@
 //! The command line: a file per subcommand. It owns printing and exit codes.
 
+mod build;
 mod crd;
+mod env_args;
+mod helm;
+mod run;
+mod set;
+mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Result;
 
 #[derive(Parser)]
-#[command(name = "konfig", about)]
+#[command(name = "konfig", about, version = concat!("v", env!("CARGO_PKG_VERSION")), disable_version_flag = true)]
 struct Cli {
+    /// Print the version
+    #[arg(short, long, action = clap::ArgAction::Version)]
+    version: (),
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Render an env and write its files
+    Build(build::Args),
+    /// Set the image of an app in images.json
+    Set(set::Args),
+    /// Work with Helm charts
+    #[command(subcommand)]
+    Helm(helm::Command),
+    /// Run a script with the built-in packages
+    Run(run::Args),
     /// Print the CustomResourceDefinition of KonfigEnv
     Crd,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Command::Build(args) => args.run(),
+            Command::Set(args) => args.run(),
+            Command::Helm(command) => command.run(),
+            Command::Run(args) => args.run(),
             Command::Crd => crd::run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "konfig", &mut script);
+                terminal::say(String::from_utf8_lossy(&script).trim_end());
+                Ok(())
+            }
         }
     }
 }
 
 /// Runs the `konfig` command with the process's arguments.
 pub fn main() -> ExitCode {
-    match Cli::parse().command.run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            eprintln!("{failure}");
-            ExitCode::FAILURE
-        }
-    }
+    let succeeded = match Cli::try_parse() {
+        Ok(cli) => cli.command.run().inspect_err(terminal::report).is_ok(),
+        // clap's own status for a usage error is 2, and ours for any failure is 1.
+        Err(usage) => usage.print().is_ok() && !usage.use_stderr(),
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,14 +30,17 @@ pub struct Inputs {
     pub variables: BTreeSet<String>,
     pub listed_variables: bool,
     pub used_working_folder: bool,
-    /// A secret source ran a program, whose answer may change at any time.
+    /// The [`program_fingerprint`] of each program that was run. Another helm may render other bytes.
+    pub programs: BTreeMap<String, String>,
+    /// A program ran whose answer may change at any time, as that of a secret source does.
     pub ran_source_program: bool,
 }
 
 impl Inputs {
     /// The files whose content was read.
     pub fn files_read(&self) -> impl Iterator<Item = &Path> {
-        let read = self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
+        let read =
+            self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
         read.map(|(path, ..)| path.as_path())
     }
 
@@ -55,6 +58,10 @@ impl Inputs {
         })
     }
 
+    pub fn programs_hold(&self, variables: &BTreeMap<String, String>) -> bool {
+        self.programs.iter().all(|(name, known)| *known == program_fingerprint(name, variables))
+    }
+
     /// A digest of the accesses and their answers.
     pub fn digest(&self) -> String {
         let mut digest = Digest::new();
@@ -63,6 +70,21 @@ impl Inputs {
         }
         digest.hex()
     }
+}
+
+/// Tells one build of a program on `PATH` from another without running it.
+pub fn program_fingerprint(name: &str, variables: &BTreeMap<String, String>) -> String {
+    let folders = variables.get("PATH").into_iter().flat_map(std::env::split_paths);
+    folders
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+        .map(|path| file_fingerprint(&path))
+        .unwrap_or_default()
+}
+
+pub fn file_fingerprint(path: &Path) -> String {
+    let metadata = std::fs::metadata(path).ok();
+    format!("{} {:?}", path.display(), metadata.map(|it| (it.len(), it.modified().ok())))
 }
 
 fn fingerprint<T>(answer: &io::Result<T>, of: impl FnOnce(&T) -> String) -> String {
@@ -90,7 +112,13 @@ pub struct Recorder {
     state: Mutex<Notes>,
 }
 
-#[derive(Default)]
+impl Clone for Recorder {
+    fn clone(&self) -> Self {
+        Recorder { source: self.source.clone(), state: Mutex::new(self.notes().clone()) }
+    }
+}
+
+#[derive(Clone, Default)]
 struct Notes {
     accesses: BTreeMap<(PathBuf, Access), String>,
     rest: Inputs,
@@ -137,7 +165,13 @@ impl Recorder {
         Inputs { accesses: accesses.collect(), ..notes.rest.clone() }
     }
 
-    fn note<T>(&self, path: &Path, access: Access, answer: io::Result<T>, of: impl FnOnce(&T) -> String) -> io::Result<T> {
+    fn note<T>(
+        &self,
+        path: &Path,
+        access: Access,
+        answer: io::Result<T>,
+        of: impl FnOnce(&T) -> String,
+    ) -> io::Result<T> {
         let fingerprint = fingerprint(&answer, of);
         let mut notes = self.notes();
         let known = notes.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
@@ -149,6 +183,6 @@ impl Recorder {
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        super::lock(&self.state)
     }
 }

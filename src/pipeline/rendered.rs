@@ -18,10 +18,21 @@ pub struct Rendered {
     /// In list order. Empty for an env that does not use `fromModules`.
     pub modules: Vec<Module>,
     pub warnings: Vec<String>,
+    /// The `metadata.name` of each document that sops or kubeseal encrypted. Its ciphertext differs from run to run.
+    pub encrypted: Vec<String>,
     /// All that the render read, konfig.json included.
     pub inputs: Inputs,
     /// Where `konfig build` writes: an absolute path in the source.
     pub out_dir: PathBuf,
+}
+
+impl Rendered {
+    /// Whether some file lies below the direct subfolder `name`.
+    pub fn writes_into(&self, name: &str) -> bool {
+        let prefix = format!("{name}/");
+        let first = self.files.partition_point(|file| file.path < prefix);
+        self.files.get(first).is_some_and(|file| file.path.starts_with(&prefix))
+    }
 }
 
 /// One object, in the file that holds it.

@@ -52,6 +52,12 @@ pub enum Trust {
     Confined(Confinement),
 }
 
+impl Trust {
+    pub fn confinement(&self) -> Option<&Confinement> {
+        if let Trust::Confined(confinement) = self { Some(confinement) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confinement {
     /// Chart archives, in place of `helm.cacheDir`.

@@ -1,0 +1,40 @@
+//! The arguments that every rendering command shares.
+
+use crate::failure::Failure;
+use crate::pipeline::RenderContext;
+
+#[derive(clap::Args)]
+pub struct EnvArgs {
+    /// The env to render: a key of `envs` in konfig.json, or the name of a file `env/<ENV>.ts`
+    pub env: String,
+    /// The cluster to render for; also a level of the output path
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// The Kubernetes version that manifests see
+    #[arg(long, value_name = "VERSION")]
+    pub k8s_version: Option<String>,
+    /// A flag that manifests see; repeatable
+    #[arg(long = "flag", value_name = "KEY=VALUE", value_parser = parse_flag)]
+    flags: Vec<(String, String)>,
+}
+
+impl EnvArgs {
+    pub fn context(&self) -> RenderContext {
+        // A repeated key keeps its first position and its last value.
+        let flags: indexmap::IndexMap<_, _> = self.flags.iter().cloned().collect();
+        let (env, cluster, k8s_version) = (self.env.clone(), self.cluster.clone(), self.k8s_version.clone());
+        RenderContext { env, cluster, k8s_version, flags: flags.into_iter().collect() }
+    }
+
+    /// In a JSON mode, a failure is the one value on standard output too.
+    pub fn print_as_json(&self, failure: &Failure) {
+        super::terminal::say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
+    }
+}
+
+fn parse_flag(text: &str) -> Result<(String, String), &'static str> {
+    match text.split('=').collect::<Vec<_>>()[..] {
+        [key, value] if !key.is_empty() && !value.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("expected KEY=VALUE, with exactly one `=` and neither side empty"),
+    }
+}

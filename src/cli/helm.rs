@@ -1,0 +1,92 @@
+//! `konfig helm fetch`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::terminal::{self, say, warn};
+use crate::config::Overrides;
+use crate::eval;
+use crate::failure::{Failure, Result};
+use crate::pipeline::{Project, World};
+use crate::tools::charts::Chart;
+use crate::tools::helm::{self, PreRelease};
+use crate::value::Value;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Download the charts of the charts folder into the cache, so that builds need no network
+    Fetch {
+        /// Fetch every chart; required
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        let Command::Fetch { all } = self;
+        let project = Project::open_or_default(terminal::surroundings()?)?;
+        let overrides = Overrides { variables: &project.surroundings.variables, cwd: &project.surroundings.start };
+        let world = project.world();
+        helm::require_version(&world, project.config.helm_min_version(overrides), PreRelease::IsBelowItsRelease)?;
+        if !all {
+            return Err(Failure::new("MissingAllFlag", "Specify --all to fetch all charts"));
+        }
+        for chart in load_charts(&world, &project.config.charts(overrides))? {
+            say(format_args!("Fetching {}...", chart.label()));
+            if chart.digest.is_empty() {
+                warn(format_args!("{} has no recorded digest, so its archive is not verified", chart.label()));
+                world.archives.unverified(&world, &chart)?;
+            } else {
+                world.archives.verified(&world, &chart)?;
+            }
+        }
+        say(format_args!("Done. Cache at {}", world.archives.folder.display()));
+        Ok(())
+    }
+}
+
+fn load_charts(world: &Arc<World>, folder: &Path) -> Result<Vec<Chart>> {
+    let names = world.files.list(folder).unwrap_or_default();
+    let sources = names.iter().filter(|name| name.ends_with(".ts") && !name.starts_with('_'));
+    let files: Vec<PathBuf> = sources.map(|name| folder.join(name)).filter(|path| path.is_file()).collect();
+    let mut charts = Vec::new();
+    for (file, loaded) in files.iter().zip(eval::load_charts(world, &files)?) {
+        match loaded {
+            Ok(Value::Null) => {}
+            Ok(entry) => charts.push(decode(file, &entry)?),
+            Err(failure) => warn(format_args!("skipped {}: {}", file.display(), world.masked(failure))),
+        }
+    }
+    Ok(charts)
+}
+
+fn decode(file: &Path, entry: &Value) -> Result<Chart> {
+    let field = |name: &str, default: Option<&str>, expected: &str, fits: &dyn Fn(&str) -> bool| {
+        let given = if entry.get(name).is_null() { default } else { entry.get(name).as_str() };
+        given.filter(|text| fits(text)).map(str::to_owned).ok_or_else(|| {
+            Failure::new("ChartRegistryEntryDecodeError", format!("{}: `{name}` must be {expected}", file.display()))
+        })
+    };
+    const NAME: &str = "letters, digits, `.`, `_` and `-`, starting with a letter or digit";
+    field("id", file.file_stem().and_then(|stem| stem.to_str()), NAME, &|text| is_word(text, "._-"))?;
+    Ok(Chart {
+        repo: field("repo", None, "an http://, https:// or oci:// URL", &is_repository)?,
+        chart: field("chart", None, NAME, &|text| is_word(text, "._-"))?,
+        version: field("version", None, "a version such as 1.2.0", &|text| is_word(text, "._-+"))?,
+        digest: field("digest", Some(""), "a string", &|_| true)?,
+    })
+}
+
+fn is_word(text: &str, punctuation: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric()) && is_made_of(text, punctuation)
+}
+
+fn is_repository(text: &str) -> bool {
+    let rest = ["http://", "https://", "oci://"].iter().find_map(|scheme| text.strip_prefix(scheme));
+    rest.is_some_and(|rest| !rest.is_empty() && is_made_of(rest, "-._~:/?#[]@!$&'()*+,;=%"))
+}
+
+fn is_made_of(text: &str, punctuation: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}

@@ -1,0 +1,29 @@
+//! `konfig run`
+
+use std::path::PathBuf;
+
+use super::terminal;
+use crate::eval;
+use crate::failure::{Failure, Result};
+use crate::pipeline::Project;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TypeScript or JavaScript module
+    script: PathBuf,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let project = Project::open_or_default(terminal::surroundings()?)?;
+        let script = project.surroundings.start.join(&self.script);
+        if !script.is_file() {
+            return Err(Failure::new("ScriptNotFound", format!("there is no file {}", script.display())));
+        }
+        let world = project.world();
+        match eval::run_script(&world, &script).map_err(|failure| world.masked(failure))? {
+            0 => Ok(()),
+            status => std::process::exit(status.into()),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! images.json: the image of each app in each env.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::json;
+use crate::failure::{Failure, Result};
+use crate::source::{Disk, Source};
+use crate::text::array_index;
+
+const SCHEMA: &str = include_str!("../../schema/images.schema.json");
+
+pub struct Assignment<'a> {
+    pub env: &'a str,
+    pub app: &'a str,
+    pub image: &'a str,
+    /// Whether an unknown app is added.
+    pub create: bool,
+}
+
+/// Rewrites the file, or leaves it as it was.
+pub fn set(path: &Path, assignment: &Assignment) -> Result<()> {
+    let io_failure = |error: io::Error| Failure::new("ImagesFileError", format!("{}: {error}", path.display()));
+    let real = fs::canonicalize(path).map_err(io_failure)?;
+    let folder = real.parent().unwrap_or(&real);
+    // Two commands at once must not lose each other's change. The file itself is replaced, so the lock is its folder's.
+    let lock = File::open(folder).map_err(io_failure)?;
+    _ = lock.lock();
+    let mut images = json::decode("ImagesFileError", path, Disk.read(&real).map_err(io_failure)?, SCHEMA)?;
+    put_indices_first(&mut images);
+    assign(&mut images["envs"], assignment)?;
+    put_indices_first(&mut images);
+    replace(folder, &real, &images).map_err(io_failure)
+}
+
+fn assign(envs: &mut Json, &Assignment { env, app, image, create }: &Assignment) -> Result<()> {
+    let known =
+        |map: &Json| map.as_object().into_iter().flatten().map(|(key, _)| &**key).collect::<Vec<_>>().join(", ");
+    let Some(apps) = envs.get(env) else {
+        return Err(Failure::new("SetUnknownEnv", format!("unknown env '{env}'. Known: {}", known(envs))));
+    };
+    if apps.get(app).is_none() && !create {
+        let message = format!("unknown app '{app}' in env '{env}'. Known: {} (pass --create to add it)", known(apps));
+        return Err(Failure::new("SetUnknownApp", message));
+    }
+    envs[env][app] = image.into();
+    Ok(())
+}
+
+/// Orders keys as a JavaScript object does.
+fn put_indices_first(json: &mut Json) {
+    if let Json::Object(map) = json {
+        let mut members: Vec<_> = std::mem::take(map).into_iter().collect();
+        members.sort_by_key(|(key, _)| array_index(key).unwrap_or(u32::MAX));
+        members.iter_mut().for_each(|(_, member)| put_indices_first(member));
+        map.extend(members);
+    }
+}
+
+fn replace(folder: &Path, path: &Path, images: &Json) -> io::Result<()> {
+    // Renaming would get round a read-only file.
+    let permissions = File::options().append(true).open(path)?.metadata()?.permissions();
+    let mut text = Vec::new();
+    let formatter = serde_json::ser::PrettyFormatter::with_indent(b"\t");
+    images.serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))?;
+    text.push(b'\n');
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&text)?;
+    file.as_file().set_permissions(permissions)?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The structural diff as text, in the three formats of konfig.ts.
+
+use super::{Diff, Document, Entry};
+use crate::value::Value;
+use crate::yaml;
+
+impl Diff {
+    /// A line per file that differs.
+    pub fn summary(&self) -> String {
+        self.entries.iter().filter_map(headline).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The summary, with both sides under each changed file.
+    pub fn detail(&self) -> String {
+        let mut lines = Vec::new();
+        for entry in &self.entries {
+            lines.extend(headline(entry));
+            match entry {
+                Entry::Changed { docs: Some(docs), .. } => docs.iter().for_each(|doc| document(&mut lines, doc)),
+                Entry::Changed { left, right, .. } => sides(&mut lines, left, right, "  "),
+                _ => {}
+            }
+        }
+        lines.join("\n")
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a diff has string keys")
+    }
+}
+
+fn headline(entry: &Entry) -> Option<String> {
+    match entry {
+        Entry::Same { .. } => None,
+        Entry::MissingLeft { file } => Some(format!("+ {file}")),
+        Entry::MissingRight { file } => Some(format!("- {file}")),
+        Entry::Changed { file, .. } => Some(format!("~ {file}")),
+    }
+}
+
+fn document(lines: &mut Vec<String>, document: &Document) {
+    match document {
+        Document::Same { .. } => {}
+        Document::MissingLeft { key, .. } => lines.push(format!("  [doc {key}] MissingLeft")),
+        Document::MissingRight { key, .. } => lines.push(format!("  [doc {key}] MissingRight")),
+        Document::Changed { key, left, right } => {
+            lines.push(format!("  [doc {key}] Changed"));
+            sides(lines, left, right, "    ");
+        }
+    }
+}
+
+fn sides(lines: &mut Vec<String>, left: &Value, right: &Value, indent: &str) {
+    for (name, value) in [("left", left), ("right", right)] {
+        lines.push(format!("{indent}{name}:"));
+        lines.extend(yaml::serialize(value).lines().map(|line| format!("{indent}  {line}")));
+    }
+}

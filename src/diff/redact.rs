@@ -1,0 +1,90 @@
+//! Removes from an object what a diff should not show: Secret values and Helm's bookkeeping.
+
+use crate::value::{Map, Value};
+
+pub const REDACTED: &str = "<redacted>";
+
+pub fn redact(value: Value) -> Value {
+    Redaction::default().apply(value, None)
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Redaction {
+    /// Strings that spell a number become one, except in labels and annotations.
+    pub normalize_numerics: bool,
+}
+
+impl Redaction {
+    /// `parent_key` is the key under which `value` stands.
+    pub fn apply(self, mut value: Value, parent_key: Option<&str>) -> Value {
+        self.walk(&mut value, parent_key);
+        value
+    }
+
+    fn walk(self, value: &mut Value, parent_key: Option<&str>) {
+        match value {
+            Value::String(text) if self.normalize_numerics && spells_number(text) => {
+                *value = Value::Float(text.parse().unwrap_or(f64::NAN));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, None)),
+            Value::Object(map) => {
+                map.retain(|_, member| !member.is_null());
+                if map.get("kind").and_then(Value::as_str) == Some("Secret") {
+                    hide_secret_values(map);
+                }
+                let in_metadata = parent_key == Some("metadata");
+                map.retain(|key, member| {
+                    if !(in_metadata && matches!(key, "labels" | "annotations")) {
+                        self.walk(member, Some(key));
+                        return true;
+                    }
+                    Redaction::default().walk(member, Some(key));
+                    member.as_object_mut().is_none_or(|entries| {
+                        entries.retain(|name, value| !is_helm_bookkeeping(key, name, value));
+                        !entries.is_empty()
+                    })
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_helm_bookkeeping(map: &str, name: &str, value: &Value) -> bool {
+    match (map, name) {
+        ("labels", "helm.sh/chart") => true,
+        ("labels", "app.kubernetes.io/managed-by") => value.as_str() == Some("Helm"),
+        ("annotations", "meta.helm.sh/release-name" | "meta.helm.sh/release-namespace") => true,
+        _ => false,
+    }
+}
+
+fn hide_secret_values(secret: &mut Map) {
+    let hide = |value: &mut Value| {
+        if !value.is_null() {
+            *value = REDACTED.into();
+        }
+    };
+    for (key, member) in secret.iter_mut() {
+        match (key, member) {
+            ("data" | "stringData", Value::Object(values)) => values.iter_mut().for_each(|(_, value)| hide(value)),
+            ("data" | "stringData", malformed) => hide(malformed),
+            ("metadata", metadata) => {
+                let annotations = metadata.get_mut("annotations");
+                annotations
+                    .and_then(|all| all.get_mut("kubectl.kubernetes.io/last-applied-configuration"))
+                    .map_or((), hide);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `-?\d+(\.\d+)?([eE][-+]?\d+)?`
+fn spells_number(text: &str) -> bool {
+    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
+    digits(whole) && digits(fraction) && digits(power.strip_prefix(['+', '-']).unwrap_or(power))
+}

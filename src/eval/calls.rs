@@ -1,0 +1,99 @@
+//! Slow host calls. Each runs on a thread of its own and settles a promise.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+
+use rquickjs::{Ctx, Function, Persistent, Promise};
+
+use super::Session;
+use crate::failure::{Failure, Result};
+use crate::value::Value;
+
+const STACK_BYTES: usize = 8 << 20;
+
+type Work = Box<dyn FnOnce() -> Result<Value> + Send>;
+type Settle = Persistent<Function<'static>>;
+
+pub struct Calls {
+    max_running: usize,
+    /// How to resolve and how to reject each call that has not finished.
+    open: RefCell<HashMap<usize, (Settle, Settle)>>,
+    waiting: RefCell<VecDeque<(usize, Work)>>,
+    started: Cell<usize>,
+    sender: Sender<(usize, Result<Value>)>,
+    receiver: Receiver<(usize, Result<Value>)>,
+}
+
+impl Calls {
+    pub fn new(max_running: usize) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Calls {
+            max_running,
+            open: RefCell::default(),
+            waiting: RefCell::default(),
+            started: Cell::new(0),
+            sender,
+            receiver,
+        }
+    }
+
+    pub fn start<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        work: impl FnOnce() -> Result<Value> + Send + 'static,
+    ) -> rquickjs::Result<Promise<'js>> {
+        let (promise, resolve, reject) = ctx.promise()?;
+        let id = self.started.replace(self.started.get() + 1);
+        self.open.borrow_mut().insert(id, (Persistent::save(ctx, resolve), Persistent::save(ctx, reject)));
+        self.waiting.borrow_mut().push_back((id, Box::new(work)));
+        self.run_waiting();
+        Ok(promise)
+    }
+
+    /// Waits for one call and settles its promise; false if none is open.
+    pub fn finish_one(&self, session: &Session, ctx: &Ctx) -> rquickjs::Result<bool> {
+        let Some((result, resolve, reject)) = self.next_result() else { return Ok(false) };
+        self.run_waiting();
+        match result {
+            Ok(value) => resolve.restore(ctx)?.call::<_, ()>((&value,))?,
+            Err(failure) => reject.restore(ctx)?.call::<_, ()>((session.error_value(ctx, &failure)?,))?,
+        }
+        Ok(true)
+    }
+
+    /// Drops the calls that have not begun and waits for the others, so that none leaves its scratch folder behind.
+    pub fn wind_down(&self) {
+        for (id, _) in self.waiting.take() {
+            self.open.borrow_mut().remove(&id);
+        }
+        while self.next_result().is_some() {}
+    }
+
+    fn next_result(&self) -> Option<(Result<Value>, Settle, Settle)> {
+        if self.open.borrow().is_empty() {
+            return None;
+        }
+        let (id, result) = self.receiver.recv().ok()?;
+        self.open.borrow_mut().remove(&id).map(|(resolve, reject)| (result, resolve, reject))
+    }
+
+    fn run_waiting(&self) {
+        let mut waiting = self.waiting.borrow_mut();
+        while self.open.borrow().len() - waiting.len() < self.max_running
+            && let Some((id, work)) = waiting.pop_front()
+        {
+            let (sender, span) = (self.sender.clone(), tracing::Span::current());
+            let run = move || {
+                let result = catch_unwind(AssertUnwindSafe(|| span.in_scope(work)));
+                _ = sender.send((id, result.unwrap_or_else(|_| Err(Failure::new("Error", "a host call panicked")))));
+            };
+            if let Err(error) = thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+                let failure = Failure::new("RenderLimitExceeded", format!("a thread did not start: {error}"));
+                _ = self.sender.send((id, Err(failure)));
+            }
+        }
+    }
+}

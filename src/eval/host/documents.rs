@@ -1,0 +1,54 @@
+//! Host functions for YAML and the structural diff.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rquickjs::{Ctx, Exception, IntoJs, Object, Result};
+
+use crate::diff::{self, Diff, Redaction};
+use crate::eval::Session;
+use crate::eval::convert::{self, Rules, Text};
+use crate::pipeline::file_name_for;
+use crate::value::Value;
+use crate::yaml::{self, Dialect};
+
+type Js<'js> = rquickjs::Value<'js>;
+type Files = BTreeMap<String, String>;
+
+pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
+    functions! { exports, session, ctx;
+        "serializeYaml"(value: Js<'js>) => Ok(yaml::serialize(&read(session, &value)?));
+        "fileNameFor"(kind: Text, name: Text) => {
+            file_name_for(&kind.0, &name.0).map_err(|failure| Exception::throw_message(&ctx, &failure.message))
+        };
+        "parseYaml"(text: Text, dialect: String) => {
+            let dialect = if dialect == "core" { Dialect::Core } else { Dialect::Kubectl };
+            let documents = yaml::parse_all(&text.0, dialect).map_err(|error| session.throw(&ctx, &error.into()))?;
+            (&Value::Array(documents)).into_js(&ctx)
+        };
+        "redact"(value: Js<'js>, parent_key: Option<String>, normalize_numerics: bool) =>
+            (&Redaction { normalize_numerics }.apply(read(session, &value)?, parent_key.as_deref())).into_js(&ctx);
+        "diffFiles"(left: Files, right: Files, normalize_numerics: bool) => {
+            let diff = diff::diff_files(&left, &right, Redaction { normalize_numerics });
+            ctx.json_parse(diff.map_err(|failure| session.throw(&ctx, &failure))?.json())
+        };
+        "formatDiff"(result: Js<'js>, format: String) => format_diff(&ctx, &read(session, &result)?, &format);
+    }
+    Ok(())
+}
+
+fn read(session: &Session, value: &Js) -> Result<Value> {
+    convert::from_js(value, Rules::Manifest, &session.keys)
+}
+
+fn format_diff(ctx: &Ctx, result: &Value, format: &str) -> Result<String> {
+    let diff: Diff = serde_json::to_value(result)
+        .and_then(serde_json::from_value)
+        .map_err(|error| Exception::throw_type(ctx, &format!("formatDiff needs a result of diffFiles: {error}")))?;
+    match format {
+        "summary" => Ok(diff.summary()),
+        "detail" => Ok(diff.detail()),
+        "json" => Ok(diff.json()),
+        _ => Err(Exception::throw_type(ctx, &format!("the diff format \"{format}\" is unsupported in konfig"))),
+    }
+}

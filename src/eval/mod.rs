@@ -1,0 +1,137 @@
+//! Evaluates a project's TypeScript in the embedded engine.
+//!
+//! The TypeScript half is `src/sdk/runtime/driver.ts`. It imports the entry, runs it and renders each manifest, and
+//! hands the results over as they come, so that the calling thread writes YAML while the engine goes on.
+
+mod calls;
+mod convert;
+mod engine;
+mod errors;
+mod host;
+mod modules;
+mod nesting;
+mod packages;
+mod resolve;
+mod sink;
+mod transpile;
+mod tsconfig;
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use rquickjs::{Function, Persistent};
+
+pub use self::sink::Output;
+use crate::failure::{Failure, Place, Result};
+use crate::pipeline::{RenderContext, World};
+use crate::value::Value;
+
+/// What the engine's thread keeps between calls from JavaScript.
+struct Session {
+    world: Arc<World>,
+    modules: modules::Modules,
+    keys: convert::Keys,
+    calls: calls::Calls,
+    rejections: engine::Rejections,
+    /// The places of the failures that were thrown into JavaScript.
+    places: RefCell<Vec<Place>>,
+    describe: RefCell<Option<Persistent<Function<'static>>>>,
+    exit_code: Cell<u8>,
+}
+
+impl Session {
+    fn new(world: Arc<World>) -> Self {
+        Session {
+            modules: modules::Modules::new(world.files.clone()),
+            // The memory of confined code's programs counts against its limit.
+            calls: calls::Calls::new(if world.confinement().is_some() { 4 } else { 12 }),
+            world,
+            keys: Default::default(),
+            rejections: Default::default(),
+            places: Default::default(),
+            describe: Default::default(),
+            exit_code: Default::default(),
+        }
+    }
+}
+
+/// Renders the env of `entry`, giving `receive` each result in list order. The first failure in that order is returned.
+pub fn render(
+    world: &Arc<World>,
+    entry: &Path,
+    context: &RenderContext,
+    mut receive: impl FnMut(Output) -> Result<()>,
+) -> Result<()> {
+    let (sender, receiver) = mpsc::channel();
+    let evaluate = move || {
+        engine::with_driver(world, |session, driver| {
+            let ctx = driver.ctx();
+            let sink = sink::Sink::new(session.clone(), sender);
+            let started = driver.get::<_, Function>("renderEnv").and_then(|render| {
+                let flags: Vec<_> = context.flags.iter().map(|(key, value)| vec![key.as_str(), value]).collect();
+                let (cluster, version) = (context.cluster.as_deref(), context.k8s_version.as_deref());
+                render.call((path_text(entry), sink.to_js(ctx)?, context.env.as_str(), cluster, version, flags))
+            });
+            let settled = session.settle(ctx, started);
+            sink.close();
+            settled.map(drop)
+        })
+    };
+    let (evaluated, received) =
+        on_engine_thread(evaluate, || receiver.into_iter().flatten().try_for_each(&mut receive));
+    received.and(evaluated)
+}
+
+/// Runs a script to its end, and gives its exit status.
+pub fn run_script(world: &Arc<World>, script: &Path) -> Result<u8> {
+    let evaluate = || {
+        engine::with_driver(world, |session, driver| {
+            let started = driver.get::<_, Function>("runScript").and_then(|run| run.call((path_text(script),)));
+            session.settle(driver.ctx(), started)?;
+            session.run_to_end(driver.ctx())?;
+            Ok(session.exit_code.get())
+        })
+    };
+    on_engine_thread(evaluate, || ()).0
+}
+
+/// For each file, the chart that it exports (null for none), or why it did not load.
+pub fn load_charts(world: &Arc<World>, files: &[PathBuf]) -> Result<Vec<Result<Value>>> {
+    let evaluate = || {
+        engine::with_driver(world, |session, driver| {
+            let ctx = driver.ctx();
+            let load = |file: &PathBuf| {
+                let started = driver.get::<_, Function>("loadChart").and_then(|load| load.call((path_text(file),)));
+                convert::from_js(&session.settle(ctx, started)?, convert::Rules::Manifest, &session.keys)
+                    .map_err(|error| session.failure_of(ctx, error))
+            };
+            Ok(files.iter().map(load).collect())
+        })
+    };
+    on_engine_thread(evaluate, || ()).0
+}
+
+fn path_text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+fn on_engine_thread<T: Send, U>(
+    evaluate: impl FnOnce() -> Result<T> + Send,
+    meanwhile: impl FnOnce() -> U,
+) -> (Result<T>, U) {
+    let span = tracing::Span::current();
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("engine".to_owned()).stack_size(engine::THREAD_STACK_BYTES);
+        let engine = builder.spawn_scoped(scope, move || span.in_scope(evaluate));
+        let other = meanwhile();
+        let evaluated = match engine {
+            Ok(engine) => engine.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => {
+                Err(Failure::new("RenderLimitExceeded", format!("the engine's thread did not start: {error}")))
+            }
+        };
+        (evaluated, other)
+    })
+}

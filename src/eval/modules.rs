@@ -1,0 +1,156 @@
+//! Serves modules to the engine, and maps its positions back to the files that people wrote.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+
+use super::nesting;
+use super::resolve::{Resolver, unresolved};
+use super::transpile::{self, BUILT_IN, GUARDED, Import};
+use crate::config::json;
+use crate::failure::{Failure, Place, Result};
+use crate::pipeline::Recorder;
+use crate::source::normalize;
+use crate::{sdk, text};
+
+pub const HOST: &str = "konfig:host";
+
+pub enum Code {
+    Host,
+    Bytecode(&'static [u8]),
+    Source(String),
+}
+
+/// A module of the project. Its name is its real path.
+struct Loaded {
+    source: String,
+    imports: Vec<Import>,
+}
+
+pub struct Modules {
+    resolver: Resolver,
+    loaded: RefCell<HashMap<String, Rc<Loaded>>>,
+}
+
+impl Modules {
+    pub fn new(files: Arc<Recorder>) -> Self {
+        Modules { resolver: Resolver::new(files), loaded: RefCell::default() }
+    }
+
+    /// The name of the module that `importer` means by `specifier`.
+    pub fn resolve(&self, importer: &str, specifier: &str) -> Result<String> {
+        let folder = |name| Path::new(name).parent().unwrap_or(Path::new("/"));
+        match importer.strip_prefix(BUILT_IN) {
+            Some(_) if specifier.starts_with("konfig:") => Ok(specifier.to_owned()),
+            Some(path) if specifier.starts_with('.') => {
+                Ok(format!("{BUILT_IN}{}", normalize(&folder(path).join(specifier)).display()))
+            }
+            _ => self
+                .resolve_for_project(folder(importer), specifier)
+                .map_err(|failure| failure.at(self.import_place(importer, specifier))),
+        }
+    }
+
+    fn resolve_for_project(&self, folder: &Path, specifier: &str) -> Result<String> {
+        let bare = specifier.strip_suffix(GUARDED).unwrap_or(specifier);
+        match sdk::entry(bare) {
+            Some(path) => Ok(format!("{BUILT_IN}{path}{}", &specifier[bare.len()..])),
+            None if sdk::is_reserved(bare) => Err(unresolved(bare, "it is unsupported in konfig")),
+            None => Ok(self.resolver.resolve(folder, specifier)?.display().to_string()),
+        }
+    }
+
+    pub fn load(&self, name: &str) -> Result<Code> {
+        if name == HOST {
+            return Ok(Code::Host);
+        }
+        if let Some(path) = name.strip_prefix(BUILT_IN) {
+            return sdk::bytecode(path).map(Code::Bytecode).ok_or_else(|| unresolved(name, "it is not built in"));
+        }
+        let bytes = self.resolver.files.read(Path::new(name)).map_err(|error| unresolved(name, &error.to_string()))?;
+        let source = text::decode(bytes).map_err(|error| unresolved(name, &error.to_string()))?;
+        let (code, imports) = match name.rsplit('.').next() {
+            Some("json") => (json_module(name, &source)?, Vec::new()),
+            Some("ts" | "mts" | "js" | "mjs") => compile(name, &source, false).map(|out| (out.code, out.imports))?,
+            _ => return Err(unresolved(name, "files other than .ts, .mts, .js, .mjs and .json are unsupported")),
+        };
+        self.loaded.borrow_mut().insert(name.to_owned(), Rc::new(Loaded { source, imports }));
+        Ok(Code::Source(code))
+    }
+
+    /// The innermost frame of an engine's stack trace that lies in project code.
+    pub fn place_in_stack(&self, stack: &str) -> Option<Place> {
+        stack.lines().find_map(|frame| {
+            let (rest, column) = frame.trim_end_matches(')').rsplit_once(':')?;
+            let (rest, line) = rest.rsplit_once(':')?;
+            let loaded = self.loaded.borrow();
+            let (name, module) = rest.match_indices('/').find_map(|(at, _)| loaded.get_key_value(&rest[at..]))?;
+            original_place(name, &module.source, line.parse().ok()?, column.parse().ok()?)
+        })
+    }
+
+    /// The engine says only which export a module lacks. This finds the import that asked for it.
+    pub fn explain_missing_export(&self, message: &str) -> Option<Failure> {
+        let (wanted, module) = message.strip_prefix("Could not find export '")?.split_once("' in module '")?;
+        // The engine cuts long names short.
+        let module = module.strip_suffix('\'')?;
+        let mut loaded: Vec<_> = self.loaded.borrow().iter().map(|(name, it)| (name.clone(), it.clone())).collect();
+        loaded.sort_by(|a, b| a.0.cmp(&b.0));
+        loaded.iter().find_map(|(importer, it)| {
+            let leads_there = |specifier| self.resolve(importer, specifier).is_ok_and(|name| name.starts_with(module));
+            let (specifier, _, offset) =
+                it.imports.iter().find(|(from, name, _)| name == wanted && leads_there(from))?;
+            let reason =
+                if module.starts_with(BUILT_IN) { "it is unsupported in konfig" } else { "there is no such export" };
+            let failure =
+                Failure::new("ImportError", format!("cannot import `{wanted}` from \"{specifier}\": {reason}"));
+            Some(failure.at(Place::at_offset(importer, &it.source, *offset as usize)))
+        })
+    }
+
+    fn import_place(&self, importer: &str, wanted: &str) -> Option<Place> {
+        let module = self.loaded.borrow().get(importer)?.clone();
+        let (.., offset) = module.imports.iter().find(|(specifier, ..)| specifier == wanted)?;
+        Some(Place::at_offset(importer, &module.source, *offset as usize))
+    }
+}
+
+fn compile(name: &str, source: &str, positions: bool) -> Result<transpile::Output> {
+    if let Some(offset) = nesting::too_deep(source) {
+        let message = format!("brackets nest deeper than the limit of {} levels", nesting::MAX_BRACKETS);
+        return Err(Failure::new("RenderLimitExceeded", message).at(Place::at_offset(name, source, offset)));
+    }
+    let options = transpile::Options { guards: &|specifier, _| sdk::entry(specifier).is_some(), positions };
+    nesting::refusing_overflow(|| transpile::transpile(Path::new(name), source, &options))
+        .map_err(|error| Failure::new("SyntaxError", error.message).at(Place::at_offset(name, source, error.offset)))
+}
+
+/// Compiles the module again, with positions: they cost time that a render without errors should not pay.
+fn original_place(name: &str, source: &str, line: u32, byte_column: usize) -> Option<Place> {
+    let output = compile(name, source, true).ok()?;
+    let line = line.checked_sub(1)?;
+    let generated = output.code.lines().nth(line as usize)?;
+    let before = &generated[..generated.floor_char_boundary(byte_column.saturating_sub(1))];
+    let column = before.encode_utf16().count().max(generated.len() - generated.trim_start().len()) as u32;
+    let after = output.positions.partition_point(|(generated, _)| *generated <= (line, column));
+    let (_, (line, column)) = output.positions.get(after.saturating_sub(1))?;
+    Some(Place::new(name, source, line + 1, column + 1))
+}
+
+/// The value is the default export, and an object's keys are named exports.
+fn json_module(name: &str, source: &str) -> Result<String> {
+    json::parse::<IgnoredAny>("SyntaxError", name, source)?;
+    let quote = |text: &str| serde_json::Value::from(text).to_string();
+    let mut code = format!("const value = JSON.parse({})\nexport default value\n", quote(source));
+    let keys = serde_json::from_str::<HashMap<String, IgnoredAny>>(source).unwrap_or_default().into_keys();
+    // The engine holds at most 65,535 variables in a module; past that only the default export is offered.
+    for (index, key) in keys.filter(|key| key != "default").enumerate().take(60_000) {
+        _ = writeln!(code, "const v{index} = value[{key}]\nexport {{ v{index} as {key} }}", key = quote(&key));
+    }
+    Ok(code)
+}

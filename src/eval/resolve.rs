@@ -1,0 +1,148 @@
+//! Finds the file that an import names: relative paths, tsconfig `paths`, `#imports` and workspace packages.
+//!
+//! This is not Node's algorithm. Nothing is installed, so packages are found through `workspaces`, `node_modules` is
+//! never read, and a tsconfig may extend a package that is not there.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::packages::{self, Workspaces};
+use super::tsconfig::Paths;
+use crate::failure::{Failure, Result};
+use crate::pipeline::Recorder;
+use crate::source::normalize;
+use crate::text;
+use crate::value::Value;
+
+const EXTENSIONS: [&str; 5] = [".ts", ".mts", ".js", ".mjs", ".json"];
+
+pub struct Resolver {
+    pub files: Arc<Recorder>,
+    manifests: RefCell<HashMap<PathBuf, Option<Rc<Value>>>>,
+    workspaces: Workspaces,
+}
+
+impl Resolver {
+    pub fn new(files: Arc<Recorder>) -> Self {
+        Resolver { files, manifests: RefCell::default(), workspaces: Workspaces::default() }
+    }
+
+    /// The real path of what `specifier` means in a file of `folder`, so that each file is evaluated once.
+    pub fn resolve(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
+        let found = if let Some(path) = explicit_path(specifier) {
+            let path = folder.join(path);
+            let found = if specifier.ends_with('/') { self.index(&path) } else { self.file(&path) };
+            if let (None, Err(error)) = (&found, self.files.probe(&normalize(&path)))
+                && error.kind() == ErrorKind::PermissionDenied
+            {
+                return Err(unresolved(specifier, &error.to_string()));
+            }
+            found.ok_or_else(|| unresolved(specifier, "there is no such file"))?
+        } else {
+            self.bare(folder, specifier)?
+        };
+        self.files.real_path(&found).map_err(|error| unresolved(specifier, &error.to_string()))
+    }
+
+    fn bare(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
+        let candidates = Paths::nearest(self, folder)?.candidates(specifier);
+        if let Some(found) = candidates.iter().find_map(|path| self.file(path)) {
+            return Ok(found);
+        }
+        if specifier.starts_with('#') {
+            let found = packages::private_import(self, &self.workspaces, folder, specifier)?;
+            return found
+                .ok_or_else(|| unresolved(specifier, "`imports` of the nearest package.json leads to no file"));
+        }
+        self.workspaces.resolve(self, folder, specifier)?.ok_or_else(|| {
+            let reason = "it is unsupported: not built in, not a tsconfig path and not a workspace package \
+                          (node_modules is never read)";
+            unresolved(specifier, reason)
+        })
+    }
+
+    /// The file as written, with an extension added, with a JavaScript extension read as TypeScript's, or as a folder.
+    pub fn file(&self, path: &Path) -> Option<PathBuf> {
+        let path = normalize(path);
+        let text = path.to_str()?;
+        let added = EXTENSIONS.iter().map(|extension| format!("{text}{extension}"));
+        let swaps = [(".js", ".ts"), (".mjs", ".mts")];
+        let swapped = swaps.iter().filter_map(|(from, to)| Some(format!("{}{to}", text.strip_suffix(from)?)));
+        self.first_file([text.to_owned()].into_iter().chain(added).chain(swapped)).or_else(|| self.index(&path))
+    }
+
+    pub fn index(&self, folder: &Path) -> Option<PathBuf> {
+        let index = normalize(&folder.join("index"));
+        self.first_file(EXTENSIONS.iter().map(|extension| format!("{}{extension}", index.display())))
+    }
+
+    fn first_file(&self, candidates: impl Iterator<Item = String>) -> Option<PathBuf> {
+        candidates.map(PathBuf::from).find(|path| self.files.is_file(path))
+    }
+
+    /// A package.json or tsconfig.json, which may hold comments and trailing commas; `None` if it is absent.
+    pub fn manifest(&self, path: &Path) -> Result<Option<Rc<Value>>> {
+        if let Some(known) = self.manifests.borrow().get(path) {
+            return Ok(known.clone());
+        }
+        let manifest = if self.files.is_file(path) { Some(Rc::new(self.read_manifest(path)?)) } else { None };
+        self.manifests.borrow_mut().insert(path.to_owned(), manifest.clone());
+        Ok(manifest)
+    }
+
+    /// The manifest called `name` in `folder` or the nearest folder above it, and that folder.
+    pub fn nearest<'a>(&self, folder: &'a Path, name: &str) -> Result<Option<(&'a Path, Rc<Value>)>> {
+        let found = |folder: &'a Path| Ok(self.manifest(&folder.join(name))?.map(|manifest| (folder, manifest)));
+        folder.ancestors().map(found).find_map(Result::transpose).transpose()
+    }
+
+    fn read_manifest(&self, path: &Path) -> Result<Value> {
+        let invalid = |reason: String| Failure::new("ImportError", format!("{}: {reason}", path.display()));
+        let bytes = self.files.read(path).map_err(|error| invalid(error.to_string()))?;
+        let text = text::decode(bytes).map_err(|error| invalid(error.to_string()))?;
+        if super::nesting::too_deep(&text).is_some() {
+            return Err(invalid("it nests too deep".to_owned()));
+        }
+        let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+        Ok(parsed.map_err(|error| invalid(error.to_string()))?.value.map(strings_of).unwrap_or_default())
+    }
+}
+
+/// The strings of a JSON value in their structure, which is all that resolution reads.
+fn strings_of(json: jsonc_parser::ast::Value) -> Value {
+    use jsonc_parser::ast::Value as Json;
+    match json {
+        Json::StringLit(text) => Value::String(text.value.into_owned()),
+        Json::Array(array) => Value::Array(array.elements.into_iter().map(strings_of).collect()),
+        Json::Object(object) => {
+            let members = object.properties.into_iter().map(|it| (it.name.into_string(), strings_of(it.value)));
+            members.collect::<Vec<_>>().iter_mut().map(|(key, value)| (key.as_str(), std::mem::take(value))).collect()
+        }
+        _ => Value::Null,
+    }
+}
+
+fn explicit_path(specifier: &str) -> Option<PathBuf> {
+    if specifier.starts_with("file:") {
+        return url::Url::parse(specifier).ok()?.to_file_path().ok();
+    }
+    let is_path = matches!(specifier.split('/').next(), Some("" | "." | ".."));
+    is_path.then(|| specifier.into())
+}
+
+pub fn unresolved(specifier: &str, reason: &str) -> Failure {
+    Failure::new("ImportError", format!("cannot import \"{specifier}\": {reason}"))
+}
+
+/// Of the `patterns` that `name` fits, the value of the most exact one, and the text that its `*` stands for.
+pub fn best_match<'a, 'n>(patterns: &'a Value, name: &'n str) -> Option<(&'a Value, &'n str)> {
+    let matches = patterns.members().filter_map(|(pattern, value)| match pattern.split_once('*') {
+        None => (pattern == name).then_some(((usize::MAX, 0), value, "")),
+        Some((start, end)) => Some(((start.len(), end.len()), value, name.strip_prefix(start)?.strip_suffix(end)?)),
+    });
+    matches.max_by_key(|(exactness, ..)| *exactness).map(|(_, value, star)| (value, star))
+}

@@ -1,0 +1,131 @@
+//! TypeScript to JavaScript. `build.rs` includes this file too, so it depends on nothing else in the crate.
+
+use std::path::Path;
+
+use oxc::allocator::Allocator;
+use oxc::ast::ast::{
+    ExportSpecifier, ImportDeclaration, ImportDeclarationSpecifier, ImportOrExportKind, ModuleExportName, Program,
+    Statement, StringLiteral,
+};
+use oxc::ast::builder::AstBuilder;
+use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
+use oxc::diagnostics::Diagnostics;
+use oxc::parser::Parser;
+use oxc::semantic::SemanticBuilder;
+use oxc::span::SourceType;
+use oxc::transformer::{TransformOptions, Transformer};
+
+/// The start of a built-in module's name; its path below `src/sdk` follows.
+pub const BUILT_IN: &str = "konfig:sdk/";
+
+/// The end of a specifier that asks for a module's guarded namespace as the default export. A real namespace object
+/// gives `undefined` for a member that it lacks, and the guarded one throws.
+pub const GUARDED: &str = "?guarded";
+
+pub struct Options<'a> {
+    /// Whether to guard the namespace of a specifier; the flag tells `export * as` from `import * as`.
+    pub guards: &'a dyn Fn(&str, bool) -> bool,
+    /// Whether to fill [`Output::positions`], which only error reports need.
+    pub positions: bool,
+}
+
+pub struct Output {
+    pub code: String,
+    pub imports: Vec<Import>,
+    /// Line and column in `code`, then in the source, in order. All count from 0, and columns in UTF-16 units.
+    pub positions: Vec<((u32, u32), (u32, u32))>,
+}
+
+/// The specifier, the name taken from it (empty for the module itself), and the byte at which the source says so.
+pub type Import = (String, String, u32);
+
+pub struct SyntaxError {
+    pub message: String,
+    pub offset: usize,
+}
+
+pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Output, SyntaxError> {
+    let allocator = Allocator::default();
+    let is_javascript = path.extension().is_some_and(|end| end == "js" || end == "mjs");
+    let source_type = if is_javascript { SourceType::mjs() } else { SourceType::ts().with_module(true) };
+    let parsed = Parser::new(&allocator, source, source_type).parse();
+    first_error(&parsed.diagnostics)?;
+    let mut program = parsed.program;
+
+    let analysed = SemanticBuilder::new_compiler().with_excess_capacity(2.0).with_enum_eval(true).build(&program);
+    first_error(&analysed.diagnostics)?;
+    let scoping = analysed.semantic.into_scoping();
+    let mut transform = TransformOptions::default();
+    transform.typescript.allow_namespaces = true;
+    first_error(&Transformer::new(&allocator, path, &transform).build_with_scoping(scoping, &mut program).diagnostics)?;
+
+    let imports = imports(&program);
+    guard_namespaces(&allocator, &mut program, options.guards);
+    let codegen = CodegenOptions {
+        source_map_path: options.positions.then(|| path.to_owned()),
+        comments: CommentOptions::disabled(),
+        ..CodegenOptions::default()
+    };
+    let generated = Codegen::new().with_options(codegen).build(&program);
+    let tokens = generated.map.iter().flat_map(|map| map.get_tokens());
+    let positions =
+        tokens.map(|t| ((t.get_dst_line(), t.get_dst_col()), (t.get_src_line(), t.get_src_col()))).collect();
+    Ok(Output { code: generated.code, imports, positions })
+}
+
+fn first_error(diagnostics: &Diagnostics) -> Result<(), SyntaxError> {
+    let Some(error) = diagnostics.errors().next() else { return Ok(()) };
+    let label = error.labels.iter().find(|label| label.primary()).or(error.labels.iter().last());
+    Err(SyntaxError { message: error.message.to_string(), offset: label.map_or(0, |label| label.offset() as usize) })
+}
+
+fn imports(program: &Program) -> Vec<Import> {
+    let mut imports = Vec::new();
+    for statement in &program.body {
+        let (source, names): (_, Vec<_>) = match statement {
+            Statement::ImportDeclaration(import) => {
+                let named = import.specifiers.iter().flatten().map(|specifier| match specifier {
+                    ImportDeclarationSpecifier::ImportSpecifier(it) => (it.imported.name().as_str(), it.span),
+                    ImportDeclarationSpecifier::ImportDefaultSpecifier(it) => ("default", it.span),
+                    ImportDeclarationSpecifier::ImportNamespaceSpecifier(it) => ("*", it.span),
+                });
+                (&import.source, named.collect())
+            }
+            Statement::ExportFromDeclaration(export) => {
+                (&export.source, export.specifiers.iter().map(|it| (it.local.name().as_str(), it.span)).collect())
+            }
+            Statement::ExportAllDeclaration(export) => (&export.source, Vec::new()),
+            _ => continue,
+        };
+        let all = [("", source.span)].into_iter().chain(names);
+        imports.extend(all.map(|(name, span)| (source.value.to_string(), name.to_owned(), span.start)));
+    }
+    imports
+}
+
+fn guard_namespaces<'a>(allocator: &'a Allocator, program: &mut Program<'a>, guards: &dyn Fn(&str, bool) -> bool) {
+    let builder = AstBuilder::new(allocator);
+    let guarded = |source: &StringLiteral<'a>| {
+        StringLiteral::new(source.span, allocator.alloc_concat_strs_array([&source.value, GUARDED]), None, &builder)
+    };
+    for statement in &mut program.body {
+        match statement {
+            Statement::ImportDeclaration(import) if guards(&import.source.value, false) => {
+                let ImportDeclaration { specifiers: Some(specifiers), source, .. } = &mut **import else { continue };
+                if let [ImportDeclarationSpecifier::ImportNamespaceSpecifier(all)] = specifiers.as_slice() {
+                    let (span, local) = (all.span, all.local.clone());
+                    specifiers[0] = ImportDeclarationSpecifier::new_import_default_specifier(span, local, &builder);
+                    *source = guarded(source);
+                }
+            }
+            Statement::ExportAllDeclaration(export) if guards(&export.source.value, true) => {
+                let Some(name) = export.exported.take() else { continue };
+                let (span, kind, source) = (export.span, ImportOrExportKind::Value, guarded(&export.source));
+                let default = ModuleExportName::new_identifier_name(span, "default", &builder);
+                let specifier = ExportSpecifier::new(span, default, name, kind, &builder);
+                *statement = Statement::new_export_from_declaration(span, [specifier], source, kind, None, &builder);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Turns what manifests rendered into files: reads raw YAML, expands lists, and writes each object.
+
+use super::naming::{self, file_name_for, folder_for};
+use super::{App, File, World};
+use crate::eval::Output;
+use crate::failure::Result;
+use crate::value::{MAX_DEPTH, Value};
+use crate::yaml::{self, Dialect};
+
+pub struct Collector<'a> {
+    world: &'a World,
+    files: Vec<File>,
+    apps: Vec<App>,
+    applications_folder: Option<String>,
+}
+
+pub struct Collected {
+    pub files: Vec<File>,
+    pub apps: Vec<App>,
+    pub applications_folder: Option<String>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(world: &'a World) -> Self {
+        Collector { world, files: Vec::new(), apps: Vec::new(), applications_folder: None }
+    }
+
+    pub fn receive(&mut self, output: Output) -> Result<()> {
+        match output {
+            Output::ApplicationsFolder(name) => self.applications_folder = Some(folder_for("app-of-apps", &name)?),
+            Output::App { name, namespace } => {
+                self.apps.push(App { folder: folder_for("app", &name)?, name, namespace })
+            }
+            Output::Object(value) => self.value(value, 0)?,
+            Output::Yaml { content, origin } => self.raw_yaml(&content, origin.as_deref(), 0)?,
+            Output::Dropped(what) => self.dropped(&what),
+            Output::Application(object) => self.resource(object, None)?,
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Collected> {
+        let Collector { files, apps, applications_folder, .. } = self;
+        let owner = |file: &File| file.app.map(|app| &apps[app].name).or(applications_folder.as_ref()).cloned();
+        let files = naming::settle(files, |file| owner(file).unwrap_or_default())?;
+        Ok(Collected { files, apps, applications_folder })
+    }
+
+    fn app_name(&self) -> &str {
+        self.apps.last().map_or("", |app| &app.name)
+    }
+
+    fn dropped(&self, what: &str) {
+        self.world.warn(&format!("app '{}': {what} gives no file", self.app_name()));
+    }
+
+    /// `depth` counts raw YAML within raw YAML, which the parser's own limit does not bound.
+    fn raw_yaml(&mut self, content: &str, origin: Option<&str>, depth: usize) -> Result<()> {
+        let in_origin =
+            |error: yaml::ParseError| error.in_origin(origin.unwrap_or(&format!("app '{}'", self.app_name())));
+        let documents = yaml::parse_all(content, Dialect::Kubectl).map_err(in_origin)?;
+        documents.into_iter().filter(|document| document.as_object().is_some()).try_for_each(|mut document| {
+            document.drop_nulls();
+            self.value(document, depth + 1)
+        })
+    }
+
+    fn value(&mut self, mut value: Value, depth: usize) -> Result<()> {
+        if let Some(items) = take_items(&mut value) {
+            return items.into_iter().try_for_each(|item| self.value(item, depth + 1));
+        }
+        let text = |key| value.get(key).as_str();
+        match (text("_tag"), text("content"), text("kind"), value.at(&["metadata", "name"]).as_str()) {
+            (Some("RawYaml"), Some(content), ..) if depth < MAX_DEPTH => {
+                return self.raw_yaml(content, text("origin"), depth);
+            }
+            (.., Some(_), Some(_)) => return self.resource(value, self.apps.len().checked_sub(1)),
+            (.., Some(kind), None) => self.dropped(&format!("a {kind} with no metadata.name")),
+            _ if value.as_str().is_some_and(|text| !text.is_empty()) => self.dropped("a string in a list"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn resource(&mut self, object: Value, app: Option<usize>) -> Result<()> {
+        let part = |path: &[&str]| object.at(path).as_str().unwrap_or_default();
+        let name = file_name_for(part(&["kind"]), part(&["metadata", "name"]));
+        let name = name.map_err(|failure| failure.field("app", self.app_name()))?;
+        let folder = app.map(|app| &self.apps[app].folder).or(self.applications_folder.as_ref());
+        let path = match folder.filter(|folder| !folder.is_empty()) {
+            Some(folder) => [folder, "/", &name].concat(),
+            None => name,
+        };
+        self.files.push(File { path, app, text: yaml::serialize(&object), object });
+        Ok(())
+    }
+}
+
+/// The elements of an array, or the items of a Kubernetes list. Those of an `<X>List` get its kind and version.
+pub fn take_items(value: &mut Value) -> Option<Vec<Value>> {
+    if let Value::Array(items) = value {
+        return Some(std::mem::take(items));
+    }
+    let item_kind = value.get("kind").as_str()?.strip_suffix("List")?.to_owned();
+    if !item_kind.is_empty() && !value.at(&["metadata", "name"]).is_null() {
+        return None;
+    }
+    let api_version = value.get("apiVersion").clone();
+    let Value::Array(items) = value.get_mut("items")? else { return None };
+    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !item_kind.is_empty()) {
+        for (key, inherited) in [("kind", item_kind.as_str().into()), ("apiVersion", api_version.clone())] {
+            if item.get(key).is_none_or(Value::is_null) && !Value::is_null(&inherited) {
+                item.insert(key, inherited);
+            }
+        }
+    }
+    Some(std::mem::take(items))
+}

@@ -1,0 +1,174 @@
+// What the host calls (src/eval/mod.rs): it loads an env, runs it and renders its manifests.
+
+import "./globals.ts"
+import { buildCR } from "../argocd/cr.ts"
+import { squash } from "../effect/Cause.ts"
+import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
+import { type Exit, fail as failed } from "../effect/Exit.ts"
+import { fork, openScope, type Services } from "../effect/internal/extension.ts"
+import { runChecks } from "./checks.ts"
+import { deliver, type Sink } from "./results.ts"
+
+export { describe } from "./describe.ts"
+
+type Outcome = Exit<unknown, unknown>
+type AppOfApps = Omit<Parameters<typeof buildCR>[0], "app">
+
+interface App {
+  readonly name: string
+  readonly namespace?: unknown
+  readonly manifests: ReadonlyArray<unknown>
+}
+
+interface Env {
+  readonly apps: ReadonlyArray<App>
+  readonly appOfApps: (AppOfApps & { readonly name: string }) | undefined
+}
+
+/** An app whose manifests have been started. */
+interface Started {
+  readonly app: App
+  readonly outcomes: Outcome[]
+  /** How many of them still wait for a program. */
+  open: number
+  wake: (() => void) | undefined
+}
+
+const APPS_AT_ONCE = 4
+
+function loadError(entry: string, reason: string, cause?: unknown): object {
+  return { _tag: "EnvLoadError", message: `cannot load ${entry}${reason}`, cause }
+}
+
+function valueOf(outcome: Outcome): unknown {
+  if (outcome._tag === "Failure") throw squash(outcome.cause)
+  return outcome.value
+}
+
+function run(effect: Effect<unknown, unknown, unknown>, services: Services): Promise<Outcome> {
+  return new Promise((resolve) => fork(effect, services, resolve))
+}
+
+async function loadProgram(entry: string): Promise<Effect<unknown, unknown, unknown>> {
+  let program: unknown
+  try {
+    program = (await import(entry)).default
+  } catch (cause) {
+    throw loadError(entry, "", cause)
+  }
+  if (isEffect(program)) return program
+  const found = program === undefined ? "it has no default export" : "its default export is no Effect"
+  throw loadError(entry, `: ${found}; export the result of AppOfApps.fromModules or Bundle.fromModules`)
+}
+
+function envOf(entry: string, result: unknown): Env {
+  const env = Object(result)
+  const isAppOfApps = Array.isArray(env.apps) && typeof env.name === "string" && env.target != null && env.defaults != null
+  const apps: unknown = isAppOfApps ? env.apps : env.bundles
+  if (!Array.isArray(apps)) {
+    throw loadError(entry, ": its Effect gives neither {name, target, defaults, apps} nor {name, bundles}")
+  }
+  const bad = apps.findIndex((app) => typeof app?.name !== "string" || !Array.isArray(app.manifests))
+  if (bad >= 0) {
+    const name = typeof apps[bad]?.name === "string" ? `'${apps[bad].name}'` : `number ${bad + 1}`
+    throw loadError(entry, `: app ${name} needs a string as its name, and a build that gives an array of manifests`)
+  }
+  return { apps, appOfApps: isAppOfApps ? env : undefined }
+}
+
+function start(app: App, context: object, services: Services): Started {
+  const manifests = app.manifests
+  const started: Started = { app, outcomes: [], open: 0, wake: undefined }
+  for (let index = 0; index < manifests.length; index++) {
+    const manifest = manifests[index] as { render?: (context: object) => unknown } | null | undefined
+    const result = typeof manifest?.render === "function" ? attempt(manifest, context) : succeeded(manifest)
+    if ((result as Outcome)._tag === "Success") {
+      started.outcomes[index] = result as Outcome
+      continue
+    }
+    started.open++
+    fork(result as Effect<unknown, unknown, unknown>, services, (outcome) => {
+      started.outcomes[index] = outcome
+      if (--started.open === 0) started.wake?.()
+    })
+  }
+  return started
+}
+
+function succeeded(value: unknown): object {
+  return { _tag: "Success", value }
+}
+
+/** What `render` throws is kept for the manifest's turn, so that the first error in list order is the one reported. */
+function attempt(manifest: { render?: (context: object) => unknown }, context: object): object {
+  try {
+    const result = manifest.render?.(context)
+    return isEffect(result) ? result : succeeded(result)
+  } catch (error) {
+    return suspend(() => {
+      throw error
+    })
+  }
+}
+
+function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): void {
+  sink.app(app.name, typeof app.namespace === "string" ? app.namespace : undefined)
+  for (let index = 0; index < outcomes.length; index++) deliver(sink, valueOf(outcomes[index] as Outcome))
+  if (appOfApps !== undefined) {
+    sink.application(buildCR({ app: app as never, target: appOfApps.target, defaults: appOfApps.defaults }))
+  }
+}
+
+/** Finishes apps in list order, so that neither output nor errors depend on which program was quickest. */
+async function renderApps(env: Env, context: object, services: Services, sink: Sink): Promise<void> {
+  if (env.appOfApps !== undefined) sink.applicationsFolder(env.appOfApps.name)
+  const window: Started[] = []
+  for (let next = 0; next < env.apps.length || window.length > 0; ) {
+    const first = window[0]
+    if (first?.open === 0) {
+      finish(first, env, sink)
+      window.shift()
+    } else if (next < env.apps.length && window.length < APPS_AT_ONCE) {
+      window.push(start(env.apps[next++] as App, context, services))
+    } else if (first !== undefined) {
+      await new Promise<void>((resolve) => (first.wake = resolve))
+    }
+  }
+  runChecks()
+}
+
+export async function renderEnv(
+  entry: string,
+  sink: Sink,
+  env: string,
+  cluster: string | undefined,
+  k8sVersion: string | undefined,
+  flags: ReadonlyArray<readonly [string, string]>
+): Promise<void> {
+  const given = { env, cluster, k8sVersion, flags: flags.length > 0 ? new Map(flags) : undefined }
+  const context = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
+  const program = await loadProgram(entry)
+  const scope = openScope()
+  let outcome = await run(program, scope.services)
+  try {
+    await renderApps(envOf(entry, valueOf(outcome)), context, scope.services, sink)
+  } catch (error) {
+    outcome = failed(error)
+  }
+  const closed = await run(scope.close(outcome), scope.services)
+  valueOf(outcome)
+  valueOf(closed)
+}
+
+export async function runScript(path: string): Promise<void> {
+  await import(path)
+}
+
+/** The first export, in name order, that is marked as a chart. */
+export async function loadChart(path: string): Promise<object | undefined> {
+  const marked = (value: unknown): boolean => Object.hasOwn(Object(value), "_konfigHelmRelease") && Object(value)._konfigHelmRelease === true
+  const found: unknown = Object.values(await import(path)).find(marked)
+  if (found === undefined) return undefined
+  const { id, repo, chart, version, digest } = Object(found)
+  return { id, repo, chart, version, digest }
+}

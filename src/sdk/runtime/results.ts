@@ -1,0 +1,32 @@
+// Sorts what a manifest rendered into what the host writes, and what it drops.
+
+/** Takes results in list order (src/eval/sink.rs). */
+export interface Sink {
+  applicationsFolder(name: string): void
+  app(name: string, namespace: string | undefined): void
+  object(value: object): void
+  yaml(content: string, origin: string | undefined): void
+  dropped(what: string): void
+  application(value: object): void
+}
+
+const MANIFEST = Symbol.for("@konfig.ts/core/Manifest")
+
+export function deliver(sink: Sink, result: unknown): void {
+  if (typeof result !== "object" || result === null) {
+    if (typeof result === "string" && result !== "") sink.dropped("a string as the result of a manifest")
+    return
+  }
+  if (Array.isArray(result)) {
+    for (let index = 0; index < result.length; index++) deliver(sink, result[index])
+    return
+  }
+  const value = result as Readonly<Record<string | symbol, unknown>>
+  if (value._tag === "RawYaml" && typeof value.content === "string") {
+    sink.yaml(value.content, typeof value.origin === "string" ? value.origin : undefined)
+  } else if (typeof value.kind === "string") {
+    sink.object(value)
+  } else if (MANIFEST in value) {
+    sink.dropped("a Manifest as the result of another (render it with `renderManifest`)")
+  }
+}

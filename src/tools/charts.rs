@@ -1,0 +1,148 @@
+//! The cache of chart archives: pulling them, and checking their digests.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::{fs, io};
+
+use serde::Deserialize;
+
+use super::process;
+use super::workspace::Workspace;
+use crate::digest::sha256_hex;
+use crate::failure::{Failure, Result};
+use crate::hosts;
+use crate::pipeline::{World, lock};
+use crate::source::{Disk, Source};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub struct Chart {
+    pub repo: String,
+    pub chart: String,
+    pub version: String,
+    /// SHA-256 of the archive, with or without `sha256:`.
+    pub digest: String,
+}
+
+impl Chart {
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.chart, self.version)
+    }
+
+    fn verify(&self, archive: &[u8]) -> Result<()> {
+        let (expected, actual) = (format!("sha256:{}", bare(&self.digest)), format!("sha256:{}", sha256_hex(archive)));
+        if expected == actual {
+            return Ok(());
+        }
+        let message = format!("Helm chart {} digest mismatch: expected {expected}, got {actual}", self.label());
+        let failure =
+            Failure::new("HelmDigestMismatch", message).field("chart", &self.chart).field("version", &self.version);
+        Err(failure.field("expected", expected).field("actual", actual))
+    }
+}
+
+fn bare(digest: &str) -> &str {
+    digest.strip_prefix("sha256:").unwrap_or(digest)
+}
+
+pub fn archive_name(chart: &str, version: &str, digest: &str) -> String {
+    match bare(digest) {
+        "" => format!("{chart}-{version}.tgz"),
+        hex => format!("{chart}-{version}-{}.tgz", &hex[..hex.floor_char_boundary(12)]),
+    }
+}
+
+/// One render's use of the cache. However many releases share a chart, it is pulled at most once.
+pub struct Archives {
+    pub folder: PathBuf,
+    outcomes: Mutex<HashMap<Chart, Arc<OnceLock<Result<PathBuf>>>>>,
+}
+
+impl Archives {
+    pub fn new(folder: PathBuf) -> Self {
+        Archives { folder, outcomes: Mutex::default() }
+    }
+
+    /// The path of the chart's archive, which has its digest. One that does not is deleted.
+    pub fn verified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
+        let outcome = lock(&self.outcomes).entry(chart.clone()).or_default().clone();
+        let fetch = || {
+            let path = self.unverified(world, chart)?;
+            let archive = Disk.read(&path).map_err(|error| cache_failure(&path, &error))?;
+            chart.verify(&archive).inspect_err(|_| _ = fs::remove_file(&path))?;
+            Ok(path)
+        };
+        outcome.get_or_init(fetch).clone()
+    }
+
+    pub fn unverified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
+        let name = archive_name(&chart.chart, &chart.version, &chart.digest);
+        if name.starts_with(['-', '.']) || name.contains(['/', '\\', '\0', ':']) {
+            return Err(refusal(format!(
+                "{name:?}, made of the chart's name, version and digest, is no safe file name"
+            )));
+        }
+        check_repository(world, &chart.repo)?;
+        let path = self.folder.join(name);
+        if !path.is_file() {
+            self.pull(world, chart, &path)?;
+        }
+        Ok(path)
+    }
+
+    fn pull(&self, world: &World, chart: &Chart, path: &Path) -> Result<()> {
+        let failed = |error: io::Error| cache_failure(&self.folder, &error);
+        fs::create_dir_all(&self.folder).map_err(failed)?;
+        let private = tempfile::TempDir::with_prefix_in(".pull-", &self.folder).map_err(failed)?;
+        let workspace = Workspace::new(world, "helm");
+        let mut helm = workspace.command()?;
+        if chart.repo.starts_with("oci://") {
+            helm.args(["pull", &format!("{}/{}", chart.repo.trim_end_matches('/'), chart.chart)]);
+        } else {
+            helm.args(["pull", "--repo", &chart.repo, &chart.chart]);
+        }
+        helm.args(["--version", &chart.version, "--destination"]).arg(private.path());
+        let progress = world.surroundings.observer.downloading(&chart.label());
+        process::output(&mut helm, "")?;
+        drop(progress);
+        let names = Disk.list(private.path()).map_err(failed)?;
+        match names.iter().filter(|name| name.ends_with(".tgz")).collect::<Vec<_>>()[..] {
+            [archive] => fs::rename(private.path().join(archive), path).map_err(failed),
+            _ => Err(refusal(format!("helm pull left {names:?} where one archive was expected"))),
+        }
+    }
+}
+
+/// Confined code may name only remote repositories, on hosts that are allowed.
+fn check_repository(world: &World, repo: &str) -> Result<()> {
+    let Some(confinement) = world.confinement() else { return Ok(()) };
+    // URL parsers disagree about backslashes, and helm's must see the host that ours does.
+    let url = url::Url::parse(repo)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https" | "oci") && !repo.contains('\\'));
+    let Some((host, port)) = url.as_ref().and_then(|url| Some((url.host_str()?, url.port_or_known_default()))) else {
+        return Err(Failure::new("UrlNotAllowed", "a chart's repo must be an http://, https:// or oci:// URL"));
+    };
+    match &confinement.allowed_hosts {
+        Some(allowed) if !hosts::is_allowed(allowed, host, port) => {
+            Err(Failure::new("UrlNotAllowed", format!("the host {host} is not among --allowed-hosts")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Checks an archive that project code names. It is deleted on a mismatch only where it is the user's own file.
+pub fn verify_project_file(world: &World, chart: &Chart, path: &str) -> Result<()> {
+    let path = world.locate(path);
+    let archive = world.files.read(&path).map_err(|error| cache_failure(&path, &error))?;
+    let is_own = world.confinement().is_none() && world.surroundings.source.is_disk();
+    chart.verify(&archive).inspect_err(|_| _ = is_own.then(|| fs::remove_file(&path)))
+}
+
+pub fn refusal(message: String) -> Failure {
+    Failure::new("RenderError", message)
+}
+
+fn cache_failure(path: &Path, error: &io::Error) -> Failure {
+    refusal(format!("{}: {error}", path.display()))
+}

@@ -1,0 +1,160 @@
+//! `Helm.release`: templates a chart with the real helm.
+
+use semver::Version;
+use serde::Deserialize;
+
+use super::charts::{Chart, refusal};
+use super::workspace::Workspace;
+use super::{helm_options, process};
+use crate::failure::{Failure, Result};
+use crate::pipeline::{World, take_items};
+use crate::value::Value;
+use crate::yaml::{self, Dialect};
+
+/// The kinds that do not get the release's namespace. The list is that of konfig.ts, as it decides output bytes.
+const CLUSTER_SCOPED: [&str; 22] = [
+    "APIService",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ComponentStatus",
+    "CSIDriver",
+    "CSINode",
+    "CustomResourceDefinition",
+    "FlowSchema",
+    "IngressClass",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PodSecurityPolicy",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "RuntimeClass",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+    "VolumeAttachment",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Release {
+    #[serde(flatten)]
+    chart: Chart,
+    release_name: Option<String>,
+    namespace: Option<String>,
+    #[serde(default)]
+    extra_opts: Vec<String>,
+    min_version: Option<String>,
+}
+
+/// The text of each document.
+pub fn render(world: &World, release: &Release, values: &Value) -> Result<Vec<String>> {
+    let chart = &release.chart;
+    let _span = tracing::info_span!("helm", chart = chart.label()).entered();
+    if let Some(required) = &release.min_version {
+        require_version(world, required, PreRelease::Ignored)?;
+    }
+    let output = template(world, release, values).map_err(|cause| {
+        let failure = Failure::new("HelmRenderError", format!("cannot render the chart {}", chart.label()));
+        failure.field("chart", &chart.chart).field("version", &chart.version).caused_by(cause)
+    })?;
+    let origin = format!("helm:{}", chart.label());
+    let mut pending = yaml::parse_all(&output, Dialect::Kubectl).map_err(|error| error.in_origin(&origin))?;
+    pending.reverse();
+    let mut documents = Vec::new();
+    while let Some(mut document) = pending.pop() {
+        if document.as_object().is_none() {
+            continue;
+        }
+        match take_items(&mut document) {
+            Some(items) => pending.extend(items.into_iter().rev()),
+            None => {
+                release.namespace.iter().for_each(|namespace| set_namespace(&mut document, namespace));
+                documents.push(format!("---\n{}", yaml::serialize_with_nulls(&document)));
+            }
+        }
+    }
+    Ok(documents)
+}
+
+fn template(world: &World, release: &Release, values: &Value) -> Result<String> {
+    let name = release.release_name.as_ref().unwrap_or(&release.chart.chart);
+    if name.starts_with('-') {
+        return Err(refusal(format!("the release name {name:?} would be read as an option")));
+    }
+    let mut workspace = Workspace::new(world, "helm");
+    let options = helm_options::prepare(world, &mut workspace, &release.extra_opts)?;
+    let archive = world.archives.verified(world, &release.chart)?;
+    let namespace = release.namespace.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
+    let values = yaml::serialize_with_nulls(values);
+    let run = || {
+        let mut helm = workspace.command()?;
+        // Values may hold secrets, so they never touch the disk.
+        helm.args(["template", name]).arg(&archive).args(["--values", "/dev/stdin", "--namespace", namespace]);
+        process::non_blank_output(helm.args(&options.arguments), &values)
+    };
+    if !options.are_understood {
+        world.files.update(|inputs| inputs.ran_source_program = true);
+        return run();
+    }
+    let mut input = workspace.inputs.clone();
+    for part in
+        [&release.chart.digest, name, namespace, &values].into_iter().chain(release.extra_opts.iter().map(|it| &**it))
+    {
+        input.add(part);
+    }
+    world.memo.recall(&input, run)
+}
+
+fn set_namespace(document: &mut Value, namespace: &str) {
+    let is_namespaced = document.get("kind").as_str().is_some_and(|kind| !CLUSTER_SCOPED.contains(&kind));
+    let current = document.at(&["metadata", "namespace"]);
+    if !is_namespaced || namespace.is_empty() || !(current.is_null() || current.as_str() == Some("")) {
+        return;
+    }
+    match document.get_mut("metadata").and_then(Value::as_object_mut) {
+        Some(metadata) => metadata.insert("namespace", namespace.into()),
+        None => {
+            let metadata = Value::from_iter([("namespace", namespace.into())]);
+            document.as_object_mut().into_iter().for_each(|map| map.insert("metadata", metadata.clone()));
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PreRelease {
+    Ignored,
+    IsBelowItsRelease,
+}
+
+pub fn require_version(world: &World, required: &str, pre_release: PreRelease) -> Result<()> {
+    let Some(minimum) = find_version(required, pre_release) else {
+        return Err(refusal(format!("the minimum helm version {required:?} is not of the form 3.16.0")));
+    };
+    let workspace = Workspace::new(world, "helm");
+    let ask = || process::output(workspace.command()?.args(["version", "--short"]), "");
+    let printed = world.memo.recall(workspace.inputs.clone().add("version"), ask);
+    let found = match printed.as_deref().map(|printed| (find_version(printed, pre_release), printed.trim())) {
+        Ok((Some(version), _)) if version >= minimum => return Ok(()),
+        Ok((Some(version), _)) => version.to_string(),
+        Ok((None, printed)) => printed.to_owned(),
+        Err(_) => "not found".to_owned(),
+    };
+    let failure = Failure::new("HelmVersionTooLow", format!("Helm CLI too old: requires >= {required}, found {found}"));
+    Err(failure.field("required", required).field("found", found))
+}
+
+/// The first version in `text`. A missing minor or patch number is 0.
+fn find_version(text: &str, pre_release: PreRelease) -> Option<Version> {
+    let start = &text[text.find(|c: char| c.is_ascii_digit())?..];
+    let word = start.split(|c: char| c == '+' || c.is_whitespace()).next()?;
+    let (numbers, pre) = word.split_once('-').unwrap_or((word, ""));
+    let mut parts = numbers.split('.').map(str::parse).chain([Ok(0), Ok(0)]);
+    let mut version = Version::new(parts.next()?.ok()?, parts.next()?.ok()?, parts.next()?.ok()?);
+    if pre_release == PreRelease::IsBelowItsRelease {
+        version.pre = pre.parse().ok()?;
+    }
+    Some(version)
+}

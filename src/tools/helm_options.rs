@@ -1,0 +1,82 @@
+//! A release's `extraOpts`: which files they read, and which of them confined code may use.
+
+use std::ffi::OsString;
+
+use super::workspace::Workspace;
+use crate::failure::{Failure, Result};
+use crate::pipeline::World;
+
+/// Options that read nothing, run nothing and reach no cluster or network.
+const SWITCHES: [&str; 10] = [
+    "--create-namespace",
+    "--devel",
+    "--disable-openapi-validation",
+    "--include-crds",
+    "--is-upgrade",
+    "--no-hooks",
+    "--render-subchart-notes",
+    "--skip-crds",
+    "--skip-schema-validation",
+    "--skip-tests",
+];
+const WITH_VALUE: [&str; 13] = [
+    "--api-versions",
+    "-a",
+    "--description",
+    "--kube-version",
+    "--namespace",
+    "-n",
+    "--set",
+    "--set-json",
+    "--set-literal",
+    "--set-string",
+    "--show-only",
+    "-s",
+    "--version",
+];
+/// Options whose value lists files, each perhaps after `key=`.
+const WITH_FILES: [&str; 3] = ["--values", "-f", "--set-file"];
+
+pub struct Prepared {
+    pub arguments: Vec<OsString>,
+    /// False if some option may make helm read what we do not know of, so that its output cannot be reused.
+    pub are_understood: bool,
+}
+
+pub fn prepare(world: &World, workspace: &mut Workspace, options: &[String]) -> Result<Prepared> {
+    let mut prepared = Prepared { arguments: Vec::new(), are_understood: true };
+    let mut options = options.iter().map(String::as_str);
+    while let Some(option) = options.next() {
+        let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        if WITH_FILES.contains(&name) {
+            let list = attached.or_else(|| options.next()).unwrap_or_default();
+            prepared.are_understood &= !list.contains("://");
+            prepared.arguments.extend([name.into(), files(workspace, name, list)?]);
+            continue;
+        }
+        prepared.arguments.push(option.into());
+        if WITH_VALUE.contains(&name) {
+            prepared.arguments.extend(attached.is_none().then(|| options.next()).flatten().map(OsString::from));
+        } else if !SWITCHES.contains(&name) {
+            prepared.are_understood = false;
+            if world.confinement().is_some() {
+                let allowed = [&SWITCHES[..], &WITH_VALUE, &WITH_FILES].concat().join(" ");
+                let message = format!("extraOpts may not hold {name:?} in the controller; allowed are: {allowed}");
+                return Err(Failure::new("HelmOptionNotAllowed", message));
+            }
+        }
+    }
+    Ok(prepared)
+}
+
+fn files(workspace: &mut Workspace, option: &str, list: &str) -> Result<OsString> {
+    let mut value = OsString::new();
+    for (index, item) in list.split(',').enumerate() {
+        let (key, path) =
+            if option == "--set-file" { item.split_at(item.find('=').map_or(0, |at| at + 1)) } else { ("", item) };
+        value.push(if index > 0 { "," } else { "" });
+        value.push(key);
+        value.push(workspace.file(path)?);
+    }
+    Ok(value)
+}

@@ -1,0 +1,87 @@
+//! Runs a program with no shell, and turns its failure into a `ProcessError`.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+
+use crate::failure::{Failure, Result};
+
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const STDERR_TAIL_CHARS: usize = 2048;
+
+pub struct Finished {
+    /// -1 if a signal ended it.
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs `command` to its end with `input` on a pipe. Fails only if it could not be run.
+pub fn run(command: &mut Command, input: &str) -> io::Result<Finished> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdin, stderr) = (child.stdin.take(), child.stderr.take());
+    thread::scope(|scope| {
+        // A program may exit without reading its input.
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        let stderr = scope.spawn(|| read_all(stderr));
+        let stdout = read_all(child.stdout.take());
+        let code = finish(&mut child, stdout.is_err())?;
+        let stderr = stderr.join().ok().and_then(io::Result::ok).unwrap_or_default();
+        Ok(Finished { code, stdout: stdout?, stderr })
+    })
+}
+
+fn read_all(stream: Option<impl Read>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    stream.map(|stream| stream.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes)).transpose()?;
+    if bytes.len() as u64 > MAX_OUTPUT_BYTES {
+        return Err(io::Error::other(format!("it printed more than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20)));
+    }
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+fn finish(child: &mut Child, kill: bool) -> io::Result<i32> {
+    if kill {
+        child.kill()?;
+    }
+    Ok(child.wait()?.code().unwrap_or(-1))
+}
+
+/// The standard output of a run that exits 0. It never goes into the error, as it may be secret.
+pub fn output(command: &mut Command, input: &str) -> Result<String> {
+    match run(command, input) {
+        Ok(Finished { code: 0, stdout, .. }) => Ok(stdout),
+        Ok(Finished { code, stderr, .. }) => Err(failure(command, code, &stderr)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(failure(command, -1, &format!("{} was not found on PATH", command.get_program().display())))
+        }
+        Err(error) => Err(failure(command, -1, &error.to_string())),
+    }
+}
+
+/// Like [`output`], where printing nothing is a failure too.
+pub fn non_blank_output(command: &mut Command, input: &str) -> Result<String> {
+    let stdout = output(command, input)?;
+    if stdout.trim().is_empty() { Err(failure(command, 0, "it printed nothing")) } else { Ok(stdout) }
+}
+
+fn failure(command: &Command, code: i32, stderr: &str) -> Failure {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let mut line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let tail_start = stderr.char_indices().nth_back(STDERR_TAIL_CHARS - 1).map_or(0, |(at, _)| at);
+    let mut tail = stderr[tail_start..].to_owned();
+    for login in command.get_args().filter_map(|word| login_of(word.to_str()?)) {
+        (line, tail) = (line.replace(login, ""), tail.replace(login, ""));
+    }
+    let detail = if tail.trim().is_empty() { String::new() } else { format!(": {}", tail.trim()) };
+    Failure::new("ProcessError", format!("command `{line}` failed (exit {code}){detail}"))
+        .field("command", line)
+        .field("exitCode", code)
+        .field("stderrTail", tail)
+}
+
+/// The `user:password@` of a URL.
+fn login_of(url: &str) -> Option<&str> {
+    let authority = url.split_once("://")?.1.split('/').next()?;
+    Some(&authority[..=authority.rfind('@')?])
+}

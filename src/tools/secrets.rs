@@ -1,0 +1,105 @@
+//! Runs sops, kubeseal and secret commands. Plaintext travels by pipe, never by file or argument.
+
+use std::process::Command;
+
+use super::process;
+use super::workspace::Workspace;
+use crate::failure::{Failure, Result};
+use crate::pipeline::World;
+use crate::yaml::{self, Dialect};
+
+/// The variables of confined code that sops gets. Each holds a key itself: those that name a file or a command are
+/// left out, as they would reach into the controller.
+const KEY_VARIABLES: [&str; 11] = [
+    "SOPS_AGE_KEY",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AZURE_TENANT_ID",
+    "AZURE_CLIENT_ID",
+    "AZURE_CLIENT_SECRET",
+    "GOOGLE_OAUTH_ACCESS_TOKEN",
+    "VAULT_TOKEN",
+];
+const RECIPIENT_FLAGS: [&str; 5] = ["--age", "--kms", "--gcp-kms", "--azure-kv", "--pgp"];
+
+fn sops(world: &World, workspace: &Workspace) -> Result<Command> {
+    let mut command = workspace.command()?;
+    if world.confinement().is_some() {
+        let variables = &world.surroundings.variables;
+        command.envs(KEY_VARIABLES.iter().filter_map(|name| variables.get_key_value(*name)));
+        // Other kinds of Google credentials can name files and commands too.
+        let is_plain_key = |(_, json): &(&String, &String)| {
+            serde_json::from_str::<serde_json::Value>(json).is_ok_and(|key| key["type"] == "service_account")
+        };
+        command.envs(variables.get_key_value("GOOGLE_CREDENTIALS").filter(is_plain_key));
+    }
+    Ok(command)
+}
+
+pub fn sops_decrypt(world: &World, file: &str) -> Result<String> {
+    world.files.update(|inputs| inputs.ran_source_program = true);
+    let mut workspace = Workspace::new(world, "sops");
+    let file = workspace.file(file)?;
+    process::non_blank_output(sops(world, &workspace)?.arg("--decrypt").arg(file), "")
+}
+
+/// `recipients` holds flag and value in turn. With `data_only`, only a Secret's values are encrypted.
+pub fn sops_encrypt(world: &World, plaintext: &str, recipients: &[String], data_only: bool) -> Result<String> {
+    if recipients.chunks(2).any(|pair| pair.len() < 2 || !RECIPIENT_FLAGS.contains(&&*pair[0])) {
+        return Err(Failure::new("RenderError", "sops recipients must be pairs of a known flag and its value"));
+    }
+    note_encrypted(world, plaintext);
+    let mut workspace = Workspace::new(world, "sops");
+    let config =
+        if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut workspace)? };
+    let mut command = sops(world, &workspace)?;
+    command.args(config.into_iter().flat_map(|file| ["--config".into(), file]));
+    command.args(["--encrypt", "--input-type", "yaml", "--output-type", "yaml"]);
+    command.args(data_only.then_some(["--encrypted-regex", "^(data|stringData)$"]).into_iter().flatten());
+    command.args(recipients).arg("/dev/stdin");
+    let input = workspace.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
+    world.memo.recall_ciphertext(input, || process::non_blank_output(&mut command, plaintext))
+}
+
+/// Records the `.sops.yaml` above the working folder as an input. Gives a copy where sops cannot find it by itself.
+fn rules_file(world: &World, workspace: &mut Workspace) -> Result<Option<std::ffi::OsString>> {
+    let folder = world.locate("");
+    let found = folder.ancestors().map(|folder| folder.join(".sops.yaml")).find(|path| world.files.is_file(path));
+    let Some(path) = found else { return Ok(None) };
+    let argument = workspace.file(&path.to_string_lossy())?;
+    Ok((argument != path).then_some(argument))
+}
+
+pub fn kubeseal(world: &World, plaintext: &str, certificate: &str, scope: &str) -> Result<String> {
+    note_encrypted(world, plaintext);
+    let mut workspace = Workspace::new(world, "kubeseal");
+    if certificate.contains("://") {
+        world.files.update(|inputs| inputs.ran_source_program = true);
+    }
+    let certificate = workspace.file(certificate)?;
+    let mut command = workspace.command()?;
+    command.arg("--cert").arg(certificate).args(["--scope", scope, "--format", "yaml"]);
+    let input = workspace.inputs.add(plaintext).add(scope);
+    world.memo.recall_ciphertext(input, || process::non_blank_output(&mut command, plaintext))
+}
+
+fn note_encrypted(world: &World, plaintext: &str) {
+    let documents = yaml::parse_all(plaintext, Dialect::Kubectl).unwrap_or_default();
+    documents
+        .iter()
+        .filter_map(|it| it.at(&["metadata", "name"]).as_str())
+        .for_each(|name| world.record_encrypted(name));
+}
+
+pub fn run_command(world: &World, program: &str, arguments: &[String]) -> Result<String> {
+    if world.confinement().is_some() {
+        let message = "SecretSource.fromCommand is refused in the controller, as repository code may not run programs; \
+                       use SecretSource.fromConfig with spec.envFrom, or Sops.source";
+        return Err(Failure::new("CommandNotAllowed", message));
+    }
+    world.files.update(|inputs| inputs.ran_source_program = true);
+    process::output(Command::new(program).args(arguments), "")
+}

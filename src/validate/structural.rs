@@ -1,0 +1,79 @@
+//! The checks that need no schema: the envelope of each object, and its name.
+
+use super::Issue;
+use crate::pipeline::{File, Identity};
+use crate::value::Value;
+
+pub fn structural(files: &[File]) -> Vec<Issue> {
+    let mut issues = Vec::new();
+    for file in files {
+        check(&file.object, &mut |path, message| issues.push(Issue::error(&file.path, path, message)));
+    }
+    issues
+}
+
+fn check(object: &Value, report: &mut impl FnMut(&str, String)) {
+    let metadata = object.get("metadata");
+    let name = metadata.get("name");
+    for (path, value) in
+        [("apiVersion", object.get("apiVersion")), ("kind", object.get("kind")), ("metadata.name", name)]
+    {
+        if value.as_str().is_none() {
+            report(path, expected("a string", value));
+        }
+    }
+    if let Some(problem) = name.as_str().and_then(|_| name_problem(Identity::of(object))) {
+        report("metadata.name", problem);
+    }
+    match metadata.get("namespace") {
+        Value::Null => {}
+        Value::String(namespace) if is_label(namespace) => {}
+        Value::String(namespace) => report("metadata.namespace", not_a_label(namespace)),
+        other => report("metadata.namespace", expected("a string", other)),
+    }
+    for name in ["labels", "annotations"] {
+        let map = metadata.get(name);
+        if !matches!(map, Value::Null | Value::Object(_)) {
+            report(&format!("metadata.{name}"), expected("a mapping of strings", map));
+        }
+        for (key, value) in map.members().filter(|(_, value)| value.as_str().is_none()) {
+            report(&format!("metadata.{name}.{key}"), expected("a string", value));
+        }
+    }
+}
+
+fn expected(what: &str, found: &Value) -> String {
+    format!("expected {what}, found {}", if found.is_null() { "nothing" } else { found.type_name() })
+}
+
+fn name_problem(Identity { group, kind, name, .. }: Identity) -> Option<String> {
+    match (group, kind) {
+        (_, "Namespace" | "Service") => (!is_label(name)).then(|| not_a_label(name)),
+        ("rbac.authorization.k8s.io", "Role" | "ClusterRole" | "RoleBinding" | "ClusterRoleBinding") => {
+            (matches!(name, "." | "..") || name.contains(['/', '%']))
+                .then(|| format!("'{name}' is not a valid RBAC name: it may not be '.' or '..', or hold '/' or '%'"))
+        }
+        _ => (name.len() > 253 || !name.split('.').all(has_label_shape)).then(|| {
+            format!(
+                "'{name}' is not a valid RFC 1123 subdomain: at most 253 of a-z, 0-9, '-' and '.', each part {ENDS}"
+            )
+        }),
+    }
+}
+
+const ENDS: &str = "starting and ending with a letter or digit";
+
+fn not_a_label(name: &str) -> String {
+    format!("'{name}' is not a valid RFC 1123 label: at most 63 of a-z, 0-9 and '-', {ENDS}")
+}
+
+fn is_label(name: &str) -> bool {
+    name.len() <= 63 && has_label_shape(name)
+}
+
+fn has_label_shape(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('-')
+        && !name.ends_with('-')
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}

@@ -1,0 +1,129 @@
+//! A safe event stream over libyaml, whose grammar kubectl's parser is a port of.
+
+use std::ffi::CStr;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use unsafe_libyaml as sys;
+
+use super::ParseError;
+
+pub enum Event {
+    StreamEnd,
+    DocumentStart,
+    /// The start of the stream or the end of a document.
+    Boundary,
+    Alias(String),
+    Scalar {
+        text: String,
+        plain: bool,
+        tag: Option<String>,
+        anchor: Option<String>,
+    },
+    SequenceStart {
+        anchor: Option<String>,
+    },
+    MappingStart {
+        anchor: Option<String>,
+    },
+    CollectionEnd,
+}
+
+pub struct Events<'a> {
+    /// Boxed, as the parser points to itself.
+    parser: Box<MaybeUninit<sys::yaml_parser_t>>,
+    input: &'a str,
+    position: (u64, u64),
+    not_send: PhantomData<*const ()>,
+}
+
+impl<'a> Events<'a> {
+    pub fn new(input: &'a str) -> Self {
+        let mut parser = Box::new(MaybeUninit::uninit());
+        // SAFETY: initialisation fills the box, and can fail only by aborting. `input` outlives the parser.
+        unsafe {
+            _ = sys::yaml_parser_initialize(parser.as_mut_ptr());
+            sys::yaml_parser_set_encoding(parser.as_mut_ptr(), sys::YAML_UTF8_ENCODING);
+            sys::yaml_parser_set_input_string(parser.as_mut_ptr(), input.as_ptr(), input.len() as u64);
+        }
+        Events { parser, input, position: (0, 0), not_send: PhantomData }
+    }
+
+    /// An error at the start of the latest event.
+    pub fn error(&self, reason: impl Into<String>) -> ParseError {
+        ParseError { line: self.position.0 as u32 + 1, column: self.position.1 as u32 + 1, reason: reason.into() }
+    }
+
+    pub fn next(&mut self) -> Result<Event, ParseError> {
+        let mut event = MaybeUninit::uninit();
+        // SAFETY: the parser is initialised. On success so is the event, which is copied and then deleted once.
+        unsafe {
+            if sys::yaml_parser_parse(self.parser.as_mut_ptr(), event.as_mut_ptr()).fail {
+                return Err(self.syntax_error());
+            }
+            let raw = event.assume_init_mut();
+            self.position = (raw.start_mark.line, raw.start_mark.column);
+            let copy = copy_event(raw);
+            sys::yaml_event_delete(raw);
+            Ok(copy)
+        }
+    }
+
+    fn syntax_error(&mut self) -> ParseError {
+        // SAFETY: the parser is initialised, and its messages are null or static C strings.
+        let (parser, problem, context) = unsafe {
+            let parser = self.parser.assume_init_ref();
+            (parser, c_text(parser.problem.cast()), c_text(parser.context.cast()))
+        };
+        self.position = (parser.problem_mark.line, parser.problem_mark.column);
+        if parser.error == sys::YAML_READER_ERROR {
+            let before = self.input.as_bytes().get(..parser.problem_offset as usize).unwrap_or_default();
+            let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+            self.position = (before.iter().filter(|byte| **byte == b'\n').count() as u64, line.len() as u64);
+        }
+        let problem = problem.unwrap_or_else(|| "syntax error".to_owned());
+        self.error(match context {
+            Some(context) => format!("{problem} {context} that starts on line {}", parser.context_mark.line + 1),
+            None => problem,
+        })
+    }
+}
+
+impl Drop for Events<'_> {
+    fn drop(&mut self) {
+        // SAFETY: initialised in `new`, and not used again.
+        unsafe { sys::yaml_parser_delete(self.parser.as_mut_ptr()) }
+    }
+}
+
+/// # Safety
+/// `event` must have been filled by the parser, so that its type names the live member of its union.
+unsafe fn copy_event(event: &sys::yaml_event_t) -> Event {
+    unsafe {
+        match event.type_ {
+            sys::YAML_STREAM_START_EVENT | sys::YAML_DOCUMENT_END_EVENT => Event::Boundary,
+            sys::YAML_DOCUMENT_START_EVENT => Event::DocumentStart,
+            sys::YAML_ALIAS_EVENT => Event::Alias(c_text(event.data.alias.anchor).unwrap_or_default()),
+            sys::YAML_SCALAR_EVENT => {
+                let scalar = event.data.scalar;
+                let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
+                Event::Scalar {
+                    text: String::from_utf8_lossy(bytes).into_owned(),
+                    plain: scalar.style == sys::YAML_PLAIN_SCALAR_STYLE,
+                    tag: c_text(scalar.tag),
+                    anchor: c_text(scalar.anchor),
+                }
+            }
+            sys::YAML_SEQUENCE_START_EVENT => Event::SequenceStart { anchor: c_text(event.data.sequence_start.anchor) },
+            sys::YAML_MAPPING_START_EVENT => Event::MappingStart { anchor: c_text(event.data.mapping_start.anchor) },
+            sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => Event::CollectionEnd,
+            _ => Event::StreamEnd,
+        }
+    }
+}
+
+/// # Safety
+/// `pointer` must be null or a C string.
+unsafe fn c_text(pointer: *const u8) -> Option<String> {
+    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer.cast()) }.to_string_lossy().into_owned())
+}

@@ -1,0 +1,21 @@
+//! YAML, read as kubectl reads it and written with stable bytes.
+
+mod emit;
+mod events;
+mod parse;
+mod patterns;
+mod scalar;
+mod strings;
+pub mod surrogates;
+
+pub use emit::{serialize, serialize_with_nulls};
+pub use parse::{ParseError, parse_all};
+pub use scalar::Dialect;
+
+/// A typed document, with its fields in their own order. Not for manifests, whose bytes [`serialize`] fixes.
+pub fn from_typed(document: &impl serde::Serialize) -> String {
+    serde_yaml::to_string(document).expect("our own types have string keys and serialise without error")
+}
+
+#[cfg(test)]
+mod tests;
