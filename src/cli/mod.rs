@@ -37,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Print the CustomResourceDefinition of KonfigEnv
     Crd,
+    #[command(name = crate::git::worker::COMMAND, hide = true)]
+    GitWorker,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -49,6 +51,7 @@ impl Command {
             Command::Helm(command) => command.run(),
             Command::Run(args) => args.run(),
             Command::Crd => crd::run(),
+            Command::GitWorker => crate::git::worker::run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "konfig", &mut script);

@@ -83,12 +83,17 @@ impl Git {
 impl Registry {
     pub fn invalidate(&self, is_meant: impl Fn(&Repository) -> bool) {
         let repositories = lock(&self.repositories);
-        repositories.values().map(|(repository, _)| repository).filter(|it| is_meant(it)).for_each(Repository::invalidate);
+        repositories
+            .values()
+            .map(|(repository, _)| repository)
+            .filter(|it| is_meant(it))
+            .for_each(Repository::invalidate);
     }
 
     fn evict(&self, unused_for: Duration) {
         // Collected first, so that the folders are removed after the lock is released.
-        let evicted: Vec<_> = lock(&self.repositories).extract_if(|_, (_, used)| used.elapsed() >= unused_for).collect();
+        let evicted: Vec<_> =
+            lock(&self.repositories).extract_if(|_, (_, used)| used.elapsed() >= unused_for).collect();
         drop(evicted);
     }
 }
@@ -100,7 +105,9 @@ impl Settings {
             check_host(self.allowed_hosts.as_deref(), &url.to_string(), &url.host, url.port())?;
         } else if !self.allow_local {
             let url = super::scrub_url(&url.path);
-            return Err(not_allowed(format!("`{url}` is a local path, which needs the controller's --allow-local-repos")));
+            return Err(not_allowed(format!(
+                "`{url}` is a local path, which needs the controller's --allow-local-repos"
+            )));
         }
         Ok(url)
     }

@@ -93,7 +93,8 @@ impl Credentials {
             route: route(keys, allowed_hosts)?,
         };
         let Credentials { login, app, route } = &credentials;
-        let is_unused = matches!(login, Login::Anonymous) && app.is_none() && route.ca.is_none() && route.proxy.is_none();
+        let is_unused =
+            matches!(login, Login::Anonymous) && app.is_none() && route.ca.is_none() && route.proxy.is_none();
         // Argo CD describes a public repository with a Secret that has only `url`.
         if is_unused && secret.is_some_and(|secret| !secret.contains_key("url")) {
             return Err(GitError::authentication(format!(
@@ -142,9 +143,13 @@ fn refuse_unsupported(keys: Keys) -> Result<()> {
 fn http_login(url: &RemoteUrl, keys: Keys) -> Result<Login> {
     let user = keys.get(&["username"]).or_else(|| url.user.clone());
     match (keys.get(&["bearerToken"]), keys.get(&["password"])) {
-        (Some(_), Some(_)) => Err(GitError::authentication("the Secret has both `bearerToken` and `password`: keep one")),
+        (Some(_), Some(_)) => {
+            Err(GitError::authentication("the Secret has both `bearerToken` and `password`: keep one"))
+        }
         (Some(token), None) if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Login::Bearer(token)),
-        (Some(_), None) => Err(GitError::authentication("the Secret's `bearerToken` has a space or a control character")),
+        (Some(_), None) => {
+            Err(GitError::authentication("the Secret's `bearerToken` has a space or a control character"))
+        }
         (None, password) => Ok(match (user, password.or_else(|| url.password.clone())) {
             (None, None) => Login::Anonymous,
             (user, password) => {

@@ -45,7 +45,9 @@ impl Repository {
             return Err(error.clone());
         }
         let found = match self.obtain(revision, asked, max_age, &mut attempts).await {
-            Err(error) if error.kind == ErrorKind::Damaged => self.obtain(revision, asked, max_age, &mut attempts).await,
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                self.obtain(revision, asked, max_age, &mut attempts).await
+            }
             found => found,
         };
         attempts.failed = found.as_ref().err().map(|error| (Instant::now(), error.clone()));
@@ -134,7 +136,12 @@ impl Repository {
     }
 
     /// Looks for a commit that no ref names.
-    async fn search(&self, revision: &Revision, listing: &Listing, attempts: &mut Attempts) -> Result<Option<Snapshot>> {
+    async fn search(
+        &self,
+        revision: &Revision,
+        listing: &Listing,
+        attempts: &mut Attempts,
+    ) -> Result<Option<Snapshot>> {
         let Some(prefix) = revision.commit_prefix() else { return Ok(None) };
         let known = self.mirror().last(revision).filter(|commit| commit.starts_with(&prefix));
         if let Some(snapshot) = self.held(revision, known, None)? {

@@ -90,7 +90,8 @@ impl App {
 
     async fn request_token(&self, route: &Route) -> Result<Token> {
         let client = client(route).map_err(unreachable)?;
-        let jwt = self.jwt().map_err(|_| GitError::authentication("`githubAppPrivateKey` is not an RSA key in PEM form"))?;
+        let jwt =
+            self.jwt().map_err(|_| GitError::authentication("`githubAppPrivateKey` is not an RSA key in PEM form"))?;
         let installation = match &self.installation {
             Some(id) => id.clone(),
             None => self.find_installation(&client, &jwt).await?.id.to_string(),
@@ -130,7 +131,8 @@ impl App {
         let text = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         // With no passphrase given, OpenSSL would ask the terminal for one.
         let key = PKey::private_key_from_pem_passphrase(self.key.as_bytes(), b"")?;
-        let signature = openssl::sign::Signer::new(MessageDigest::sha256(), &key)?.sign_oneshot_to_vec(text.as_bytes())?;
+        let signature =
+            openssl::sign::Signer::new(MessageDigest::sha256(), &key)?.sign_oneshot_to_vec(text.as_bytes())?;
         Ok(format!("{text}.{}", URL_SAFE_NO_PAD.encode(signature)))
     }
 }

@@ -13,7 +13,11 @@ use super::wire::Task;
 const MAX_REMEMBERED: usize = 4096;
 
 /// `tip` and its ancestors, nearest first, `depth` generations in all; and whether `read` knew every one.
-pub fn walk(tip: CommitId, depth: u32, mut read: impl FnMut(CommitId) -> Option<CommitInfo>) -> (Vec<CommitInfo>, bool) {
+pub fn walk(
+    tip: CommitId,
+    depth: u32,
+    mut read: impl FnMut(CommitId) -> Option<CommitInfo>,
+) -> (Vec<CommitInfo>, bool) {
     let (mut log, mut is_complete) = (Vec::new(), true);
     let (mut generation, mut seen) = (vec![tip], HashSet::from([tip]));
     for _ in 0..depth {
@@ -35,7 +39,9 @@ impl Repository {
         is_enough: impl Fn(&[CommitInfo]) -> bool,
     ) -> Result<Vec<CommitInfo>> {
         let (log, is_complete) = self.known_log(tip, depth).await?;
-        let Some(reference) = tip.reference.clone().filter(|_| !is_complete && !is_enough(&log)) else { return Ok(log) };
+        let Some(reference) = tip.reference.clone().filter(|_| !is_complete && !is_enough(&log)) else {
+            return Ok(log);
+        };
         let _turn = self.0.digging.lock().await;
         if let (log, true) = self.known_log(tip, depth).await? {
             return Ok(log);

@@ -83,5 +83,8 @@ impl Listing {
 
 pub fn is_branch_name(name: &str) -> bool {
     super::odb::init();
-    name != "HEAD" && !name.starts_with('-') && !name.contains('\0') && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
+    name != "HEAD"
+        && !name.starts_with('-')
+        && !name.contains('\0')
+        && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
 }

@@ -17,11 +17,14 @@ pub const KEEP_UNUSED: Duration = Duration::from_secs(60 * 60);
 const MAX_PINNED: usize = 64;
 /// Past 19, libgit2 negotiates in several rounds.
 const MAX_HAVES: usize = 8;
+/// The envs that poll together share one look at the store's files.
+const CHECK_EVERY: Duration = Duration::from_millis(100);
 const FAILURE_MAX_AGE: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Mirror {
     store: Option<Arc<Store>>,
+    checked: Option<Instant>,
     listed: Option<Listed>,
     invalidated: Option<Instant>,
     /// Our pushes since the last listing was stored.
@@ -55,7 +58,11 @@ impl Move {
 impl Mirror {
     /// The store, or an empty one in place of one that is damaged or gone.
     pub fn store(&mut self, cache: &Path) -> Result<Arc<Store>> {
-        match self.store.as_ref().filter(|store| store.is_intact()) {
+        let is_due = self.checked.is_none_or(|checked| checked.elapsed() > CHECK_EVERY);
+        if is_due {
+            self.checked = Some(Instant::now());
+        }
+        match self.store.as_ref().filter(|store| if is_due { store.is_intact() } else { !store.is_discarded() }) {
             Some(store) => Ok(store.clone()),
             None => Ok(self.store.insert(Store::create(cache)?).clone()),
         }
@@ -152,7 +159,12 @@ mod tests {
     fn a_listing_that_our_push_overtook_shows_the_push_but_hides_no_later_commit() {
         for (listed, expected) in [(1, 2), (3, 3)] {
             let (mut mirror, started) = (Mirror::default(), Instant::now());
-            mirror.record_push(Move { reference: MAIN.into(), old: Some(commit(1)), new: commit(2), at: Instant::now() });
+            mirror.record_push(Move {
+                reference: MAIN.into(),
+                old: Some(commit(1)),
+                new: commit(2),
+                at: Instant::now(),
+            });
             assert_eq!(mirror.record_listing(started, listing(listed)).unwrap().refs[MAIN], commit(expected));
         }
     }

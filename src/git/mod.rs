@@ -41,12 +41,7 @@ pub use store::Snapshot;
 pub use tree_source::TreeSource;
 pub use url::{identity, scrub_url};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Every state behind these locks is valid between any two statements, so a panic elsewhere does not spoil it.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use crate::pipeline::lock;
 
 /// Runs work that reads the disk off the async threads.
 pub async fn blocking<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>

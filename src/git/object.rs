@@ -108,12 +108,16 @@ pub fn encode_tree(tree: &Tree) -> Vec<u8> {
 /// Whether git stores, and checks out, a file or folder of this name.
 pub fn is_storable_name(name: &str) -> bool {
     // Git also guards the spellings that HFS+ and NTFS take for `.git`.
-    let is_ignored = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let is_ignored =
+        |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
     let is_git = |part: &str| {
         let part = part.split(':').next().unwrap_or_default().trim_end_matches([' ', '.']).replace(is_ignored, "");
         part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case("git~1")
     };
-    !matches!(name, "" | "." | "..") && name.len() <= 255 && !name.contains(['/', '\0']) && !name.split('\\').any(is_git)
+    !matches!(name, "" | "." | "..")
+        && name.len() <= 255
+        && !name.contains(['/', '\0'])
+        && !name.split('\\').any(is_git)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use super::mirror::Move;
 use super::odb::Objects;
 use super::repository::Repository;
 use super::wire::{Push, Task};
+use crate::telemetry::metrics;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PushOutcome {
@@ -28,20 +29,33 @@ impl Repository {
         objects: Objects,
     ) -> Result<PushOutcome> {
         let Some(&new) = commits.last() else { return Ok(PushOutcome::Landed) };
+        let push = Push { reference: reference.into(), old, new, objects: objects.into_new(), held: Vec::new() };
+        let outcome = self.send(push, commits).await;
+        metrics::pushed(match &outcome {
+            Ok(PushOutcome::Landed) => metrics::Push::Pushed,
+            Ok(PushOutcome::Moved) => metrics::Push::LostRace,
+            Err(error) if error.kind == ErrorKind::Rejected => metrics::Push::Rejected,
+            Err(_) => metrics::Push::Failed,
+        });
+        outcome
+    }
+
+    async fn send(&self, mut push: Push, commits: &[CommitId]) -> Result<PushOutcome> {
+        let (reference, old, new) = (push.reference.clone(), push.old, push.new);
         let revision = match reference.strip_prefix("refs/heads/") {
             Some(branch) => Revision::Branch(branch.to_owned()),
-            None => Revision::Any(reference.to_owned()),
+            None => Revision::Any(reference.clone()),
         };
         let slot = self.slot().await?;
         if old.is_some_and(|old| !slot.store.holds(old)) {
             return Ok(PushOutcome::Moved);
         }
-        let push = Push { reference: reference.into(), old, new, objects: objects.into_new(), held: slot.store.commits() };
+        push.held = slot.store.commits();
         let failure = match self.start(slot, Task::Push(push)).await {
             Ok((session, true)) => {
                 // The push stands even if the mirror cannot take the pack.
                 _ = session.keep(&revision, commits);
-                self.pushed(Move { reference: reference.into(), old, new, at: Instant::now() });
+                self.pushed(Move { reference, old, new, at: Instant::now() });
                 return Ok(PushOutcome::Landed);
             }
             Ok((_, false)) => None,

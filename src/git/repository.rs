@@ -118,7 +118,13 @@ impl Repository {
         self.mirror().store(&self.0.cache)
     }
 
-    pub(super) fn snapshot(&self, store: Arc<Store>, asked: &Revision, commit: CommitId, name: Option<String>) -> Snapshot {
+    pub(super) fn snapshot(
+        &self,
+        store: Arc<Store>,
+        asked: &Revision,
+        commit: CommitId,
+        name: Option<String>,
+    ) -> Snapshot {
         let reference = name.filter(|_| asked.exact_commit().is_none());
         Snapshot { commit, reference, url: self.0.shown_url.clone(), store }
     }
@@ -190,7 +196,9 @@ impl Session {
         }
         if store.is_overgrown() {
             let compaction = self.repository.clone().compact();
-            tokio::spawn(async { compaction.await.inspect_err(|error| tracing::warn!(%error, "cannot compact a mirror")) });
+            tokio::spawn(async {
+                compaction.await.inspect_err(|error| tracing::warn!(%error, "cannot compact a mirror"))
+            });
         }
         Ok(store)
     }

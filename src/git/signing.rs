@@ -36,7 +36,9 @@ impl Signer {
         } else {
             stored
         };
-        key.sign("git", HashAlg::Sha512, content).and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(unusable)
+        key.sign("git", HashAlg::Sha512, content)
+            .and_then(|signature| signature.to_pem(LineEnding::LF))
+            .map_err(unusable)
     }
 }
 

@@ -118,7 +118,7 @@ impl Store {
 
     /// Whether every file is still as it was moved in.
     pub fn is_intact(&self) -> bool {
-        !self.is_discarded.load(Ordering::Relaxed)
+        !self.is_discarded()
             && self.folder().join("pack").is_dir()
             && lock(&self.contents).files.iter().all(|(file, known)| stamp(file).is_ok_and(|now| now == *known))
     }
@@ -126,6 +126,10 @@ impl Store {
     pub fn is_overgrown(&self) -> bool {
         let contents = lock(&self.contents);
         contents.files.len() / 2 > MAX_PACKS || contents.size() > 2 * contents.first_size.unwrap_or(0) + SLACK_BYTES
+    }
+
+    pub fn is_discarded(&self) -> bool {
+        self.is_discarded.load(Ordering::Relaxed)
     }
 
     pub fn discard(&self) {
@@ -165,7 +169,11 @@ impl Snapshot {
 
     /// Fails if the files were changed or removed since they were fetched.
     pub fn check(&self) -> Result<()> {
-        if self.store.is_intact() { Ok(()) } else { Err(GitError::damaged("its files changed while they were read")) }
+        if self.store.is_intact() {
+            return Ok(());
+        }
+        self.discard();
+        Err(GitError::damaged("its files changed while they were read"))
     }
 
     /// Has the mirror fetched anew.

@@ -54,7 +54,11 @@ impl RemoteUrl {
         if url.query().is_some() || url.fragment().is_some() {
             return Err("a repository URL has no query or fragment");
         }
-        if scheme != Scheme::Ssh && url.path().contains('@') && text.matches(':').count() > 1 && url.username().is_empty() {
+        if scheme != Scheme::Ssh
+            && url.path().contains('@')
+            && text.matches(':').count() > 1
+            && url.username().is_empty()
+        {
             return Err("percent-encode the user and password, or move them to a Secret");
         }
         Ok(RemoteUrl {
@@ -203,7 +207,8 @@ mod tests {
 
     #[test]
     fn urls_that_could_be_misread_are_refused() {
-        for url in ["git://example.com/a", "git@example.com:-x", "ssh://example.com/a%27b", "file://example.com/a", ""] {
+        for url in ["git://example.com/a", "git@example.com:-x", "ssh://example.com/a%27b", "file://example.com/a", ""]
+        {
             assert_eq!(RemoteUrl::parse(url).err().map(|error| error.kind), Some(ErrorKind::UrlNotAllowed), "{url}");
         }
     }

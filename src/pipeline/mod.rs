@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::collect::take_items;
-pub use self::inputs::{Inputs, Recorder, file_fingerprint, program_fingerprint};
+pub use self::inputs::{Access, Inputs, Recorder, file_fingerprint, program_fingerprint};
 pub use self::mask::Mask;
 pub use self::naming::file_name_for;
 pub use self::rendered::{App, File, Identity, Module, Rendered};

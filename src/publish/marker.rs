@@ -54,7 +54,7 @@ pub struct Counts {
 /// What a folder's marker file says. One that cannot be understood, such as a hand edit gone wrong, marks nothing.
 #[derive(Clone, Debug)]
 pub enum Mark {
-    Known(Marker),
+    Known(Box<Marker>),
     /// Written by a later konfig. The path has an owner, but we cannot tell who.
     Newer(u64),
 }
@@ -66,7 +66,8 @@ impl Mark {
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let json: serde_json::Value = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).ok()?;
+        let json: serde_json::Value =
+            serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).ok()?;
         match json.get("version")?.as_u64()? {
             version if version > VERSION => Some(Mark::Newer(version)),
             _ => serde_json::from_value(json).ok().map(Mark::Known),

@@ -80,7 +80,10 @@ pub fn split(path: &str) -> Result<Vec<&str>> {
     let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
     let names = names.map(|name| checked(name, path)).collect::<Result<Vec<_>>>()?;
     if names.len() >= MAX_DEPTH {
-        return Err(PublishError::PathConflict(format!("cannot publish to a path that is {} folders deep", names.len())));
+        return Err(PublishError::PathConflict(format!(
+            "cannot publish to a path that is {} folders deep",
+            names.len()
+        )));
     }
     Ok(names)
 }

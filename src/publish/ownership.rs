@@ -9,7 +9,7 @@ use super::site::Site;
 use super::survey::Survey;
 use super::target::show;
 use crate::git::{CommitId, Entry, Objects};
-use crate::pipeline::Inputs;
+use crate::pipeline::{Access, Inputs};
 use crate::source::{Source as _, TREE_ROOT};
 
 /// Another env's hold on the path, or on a part of it.
@@ -20,7 +20,13 @@ pub struct Rival {
 }
 
 /// The other envs whose paths equal ours, hold it or lie in it.
-pub fn rivals(claim: &Claim, objects: &Objects, root: Option<Entry>, site: &Site, survey: &Survey) -> Result<Vec<Rival>> {
+pub fn rivals(
+    claim: &Claim,
+    objects: &Objects,
+    root: Option<Entry>,
+    site: &Site,
+    survey: &Survey,
+) -> Result<Vec<Rival>> {
     let (target, ours) = (&claim.target, claim.target.show(""));
     let mut rivals = Vec::new();
     let mut add = |mark: &Mark, relation: String| {
@@ -47,7 +53,9 @@ pub fn rivals(claim: &Claim, objects: &Objects, root: Option<Entry>, site: &Site
 
 /// Whether the claim is for a cluster folder that the env right above leaves free.
 fn is_cluster_folder(claim: &Claim, objects: &Objects, root: Option<Entry>) -> Result<bool> {
-    let Some((name, above)) = claim.target.path.split_last().filter(|_| claim.cluster.is_some()) else { return Ok(false) };
+    let Some((name, above)) = claim.target.path.split_last().filter(|_| claim.cluster.is_some()) else {
+        return Ok(false);
+    };
     Ok(!Site::read(objects, root, above)?.owned.contains_key(name.as_bytes()))
 }
 
@@ -93,7 +101,13 @@ pub fn check_place(claim: &Claim, site: &Site, survey: &Survey) -> Result<()> {
 
 /// The paths in the repository whose content the render depends on.
 pub fn paths_read(inputs: &Inputs) -> Vec<PathBuf> {
-    inputs.files_read().chain(inputs.folders_listed()).map(Path::to_owned).collect()
+    let is_read = |access, answer: &str| matches!(access, Access::Read | Access::List) && !answer.starts_with('!');
+    inputs
+        .accesses
+        .iter()
+        .filter(|(_, access, answer)| is_read(*access, answer))
+        .map(|(path, ..)| path.clone())
+        .collect()
 }
 
 /// Refuses a path that holds the render's own input: publishing would destroy it, or change it without end.

@@ -43,8 +43,15 @@ pub struct Plan {
 
 pub(super) enum Action {
     /// The path stays as it is at `tip`.
-    Keep { marker: Marker, tip: Snapshot },
-    Commit { output: Output, input_digest: String, fingerprint: String },
+    Keep {
+        marker: Box<Marker>,
+        tip: Snapshot,
+    },
+    Commit {
+        output: Output,
+        input_digest: String,
+        fingerprint: String,
+    },
 }
 
 impl Plan {
@@ -78,7 +85,7 @@ pub async fn plan<Gone: Future<Output = bool>>(
         return Err(hold);
     }
     let action = match tip.zip(up_to_date(claim, output, input_digest, &found)) {
-        Some((tip, marker)) => Action::Keep { marker: marker.clone(), tip },
+        Some((tip, marker)) => Action::Keep { marker: Box::new(marker.clone()), tip },
         None => {
             let fingerprint = found.site.fingerprint(output);
             Action::Commit { output: output.clone(), input_digest: input_digest.to_owned(), fingerprint }

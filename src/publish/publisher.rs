@@ -52,9 +52,11 @@ impl Publisher {
         let Plan { claim, action, current } = plan;
         drop(current);
         let published = match action {
-            Action::Keep { marker, tip } => {
-                Published { commit: self.author_of(&claim.target, &marker, &tip).await?, pushed: false, marker }
-            }
+            Action::Keep { marker, tip } => Published {
+                commit: self.author_of(&claim.target, &marker, &tip).await?,
+                pushed: false,
+                marker: *marker,
+            },
             Action::Commit { output, input_digest, fingerprint } => {
                 let marker = new_marker(&claim, &output, input_digest, diff);
                 self.commit(Change { claim: claim.clone(), output, marker, fingerprint }).await?

@@ -47,9 +47,10 @@ impl Site {
     fn set_clusters_aside(&mut self, objects: &Objects) -> Result<(), GitError> {
         for (name, entry) in std::mem::take(&mut self.owned) {
             let inside = objects.children(Some(entry))?;
-            let is_ours = self.marker().is_some_and(|marker| marker.group_folders.iter().any(|it| it.as_bytes() == name));
+            let is_ours =
+                self.marker().is_some_and(|marker| marker.group_folders.iter().any(|it| it.as_bytes() == name));
             let place = match Mark::of(objects, &inside)? {
-                Some(Mark::Known(Marker { cluster: Some(_), .. })) => &mut self.marked_clusters,
+                Some(Mark::Known(marker)) if marker.cluster.is_some() => &mut self.marked_clusters,
                 _ if entry.is_folder() && !is_ours && inside.values().all(Entry::is_folder) => &mut self.other_clusters,
                 _ => &mut self.owned,
             };

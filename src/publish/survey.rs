@@ -48,7 +48,9 @@ impl Walk<'_> {
     fn folder(&mut self, prefix: &str, tree: &Tree, rendered: Option<&Folder>, depth: usize) -> Result<()> {
         self.visited += tree.len();
         if depth > MAX_DEPTH || self.visited > MAX_ENTRIES {
-            return Err(PublishError::PathConflict("the target path is too large or too deep to publish to".to_owned()));
+            return Err(PublishError::PathConflict(
+                "the target path is too large or too deep to publish to".to_owned(),
+            ));
         }
         if let Some(mark) = Mark::of(self.objects, tree)? {
             self.survey.inner.push((prefix.trim_end_matches('/').to_owned(), mark));

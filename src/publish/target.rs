@@ -101,9 +101,8 @@ impl Target {
 
     /// The env's files before and after one of its commits.
     pub async fn change(&self, rendered_commit: CommitId) -> Result<(Files, Files)> {
-        let fetch = async |commit: CommitId| {
-            self.repository.fetch(&Revision::Commit(commit.to_string()), Duration::ZERO).await
-        };
+        let fetch =
+            async |commit: CommitId| self.repository.fetch(&Revision::Commit(commit.to_string()), Duration::ZERO).await;
         let after = fetch(rendered_commit).await?;
         let before = match after.open()?.commit(rendered_commit)?.parents.first() {
             Some(parent) => Some(fetch(*parent).await?),
@@ -138,7 +137,12 @@ fn rendered_by<'a>(owner: &Owner, log: &'a [CommitInfo]) -> impl Iterator<Item =
     let owner = owner.to_string();
     log.iter().filter(move |commit| commit.trailer(ENV_TRAILER) == Some(&owner)).filter_map(|commit| {
         let source_commit = commit.trailer(SOURCE_TRAILER)?.parse().ok()?;
-        Some(RenderedCommit { commit: commit.id, source_commit, subject: commit.subject().to_owned(), time: commit.time })
+        Some(RenderedCommit {
+            commit: commit.id,
+            source_commit,
+            subject: commit.subject().to_owned(),
+            time: commit.time,
+        })
     })
 }
 
@@ -153,7 +157,9 @@ pub fn open(commit: Option<&Snapshot>) -> Result<(Objects, Option<Entry>), GitEr
 pub fn relative_path(path: &str) -> Result<Vec<String>> {
     if path.starts_with('/') || path.split('/').any(|name| name == "..") {
         let path = path.escape_debug();
-        return Err(PublishError::PathConflict(format!("`{path}` must be relative to the repository's root, with no `..`")));
+        return Err(PublishError::PathConflict(format!(
+            "`{path}` must be relative to the repository's root, with no `..`"
+        )));
     }
     Ok(split(path)?.into_iter().map(str::to_owned).collect())
 }

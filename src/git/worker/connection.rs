@@ -47,7 +47,13 @@ pub fn prepare(remote: &Remote, workspace: &Workspace) -> Result<()> {
 impl<'a> Connection<'a> {
     pub fn new(remote: &'a Remote) -> Self {
         let header = remote.login.authorization().map(|value| format!("Authorization: {value}"));
-        Connection { remote, header, has_offered_key: false.into(), refusal: None.into(), server_text: Vec::new().into() }
+        Connection {
+            remote,
+            header,
+            has_offered_key: false.into(),
+            refusal: None.into(),
+            server_text: Vec::new().into(),
+        }
     }
 
     pub fn callbacks(&self) -> RemoteCallbacks<'_> {
@@ -111,9 +117,9 @@ impl<'a> Connection<'a> {
                 GitError::authentication(format!("{url}: access is denied (HTTP 403)"))
             }
             // A new token can look like this for some seconds, so it is worth another try.
-            (_, ErrorClass::Http) if cause.ends_with(": 404") => GitError::unavailable(format!(
-                "{url}: no such repository, or the credential may not see it (HTTP 404)"
-            )),
+            (_, ErrorClass::Http) if cause.ends_with(": 404") => {
+                GitError::unavailable(format!("{url}: no such repository, or the credential may not see it (HTTP 404)"))
+            }
             (_, ErrorClass::Odb | ErrorClass::Zlib | ErrorClass::Object | ErrorClass::Tree) => GitError::damaged(cause),
             _ => GitError::unavailable(format!("{url}: {cause}")),
         }

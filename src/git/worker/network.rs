@@ -111,14 +111,17 @@ impl Transport for Network<'_> {
         let refspec = format!("{}:{}", push.new, push.reference);
         let pushed = remote.push(&[refspec], Some(&mut connection.push_options(callbacks)));
         let rejected = |why: &str| {
-            let message = format!("the server refused the push to {}: {why}\n{}", push.reference, connection.server_text());
+            let message =
+                format!("the server refused the push to {}: {why}\n{}", push.reference, connection.server_text());
             GitError::new(ErrorKind::Rejected, message.trim_end())
         };
         match (pushed, verdict.take()) {
             _ if has_moved.get() => Ok(false),
             (_, Some(None)) => Ok(true),
             (_, Some(Some(why))) => Err(rejected(&why)),
-            (Err(error), None) if error.message().contains("unpacking the sent packfile") => Err(rejected(error.message())),
+            (Err(error), None) if error.message().contains("unpacking the sent packfile") => {
+                Err(rejected(error.message()))
+            }
             (Err(error), None) => Err(connection.explain(error)),
             (Ok(()), None) => Err(GitError::unavailable("the server did not say whether it took the push")),
         }
@@ -133,7 +136,9 @@ fn listing(heads: &[git2::RemoteHead]) -> Listing {
     let mut listing = Listing::default();
     for head in heads {
         // git2 panics on a name that is not UTF-8. Nobody can ask for such a ref, so it is left out.
-        let Ok((name, target)) = catch_unwind(AssertUnwindSafe(|| (head.name(), head.symref_target()))) else { continue };
+        let Ok((name, target)) = catch_unwind(AssertUnwindSafe(|| (head.name(), head.symref_target()))) else {
+            continue;
+        };
         // An annotated tag is followed by the same name with `^{}`, for what it points at.
         listing.refs.insert(name.trim_end_matches("^{}").to_owned(), ObjectId::of(head.oid()));
         if name == "HEAD" {

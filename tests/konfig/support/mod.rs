@@ -2,6 +2,10 @@
 
 pub mod cluster;
 pub mod daemon;
+pub mod git_repo;
+pub mod git_server;
+pub mod http_server;
 pub mod project;
+pub mod ssh_server;
 pub mod tools;
 pub mod wait;
