@@ -16,7 +16,9 @@ mod eval;
 mod failure;
 mod git;
 mod glob;
+mod graph;
 mod hosts;
+mod object;
 mod output;
 mod pipeline;
 mod publish;
@@ -25,6 +27,7 @@ mod source;
 mod telemetry;
 mod text;
 mod tools;
+mod validate;
 mod value;
 mod yaml;
 

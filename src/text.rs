@@ -1,5 +1,6 @@
 //! Bytes as people save them, turned into text; and help with misspelt words.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +31,16 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<String, DecodeError> {
 fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {
     let (pairs, []) = bytes.as_chunks() else { return Err(DecodeError::BadUtf16) };
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| DecodeError::BadUtf16)
+}
+
+/// Escapes what could break a line, drive a terminal or reverse the direction of text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// The candidate that `word` is most likely a misspelling of, if any is close.

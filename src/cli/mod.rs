@@ -2,11 +2,15 @@
 
 mod build;
 mod crd;
+mod diff;
 mod env_args;
+mod graph;
 mod helm;
+mod manifests;
 mod run;
 mod set;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -28,6 +32,12 @@ struct Cli {
 enum Command {
     /// Render an env and write its files
     Build(build::Args),
+    /// Render an env in memory and check it
+    Validate(validate::Args),
+    /// Compare the render of an env with the baseline folder, or with that of a git ref
+    Diff(diff::Args),
+    /// Print which module of an env needs and provides what
+    Graph(graph::Args),
     /// Set the image of an app in images.json
     Set(set::Args),
     /// Work with Helm charts
@@ -47,6 +57,9 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Command::Build(args) => args.run(),
+            Command::Validate(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Graph(args) => args.run(),
             Command::Set(args) => args.run(),
             Command::Helm(command) => command.run(),
             Command::Run(args) => args.run(),

@@ -1,12 +1,9 @@
 //! Removes from an object what a diff should not show: Secret values and Helm's bookkeeping.
 
+use crate::object::LAST_APPLIED;
 use crate::value::{Map, Value};
 
 pub const REDACTED: &str = "<redacted>";
-
-pub fn redact(value: Value) -> Value {
-    Redaction::default().apply(value, None)
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct Redaction {
@@ -17,28 +14,33 @@ pub struct Redaction {
 impl Redaction {
     /// `parent_key` is the key under which `value` stands.
     pub fn apply(self, mut value: Value, parent_key: Option<&str>) -> Value {
-        self.walk(&mut value, parent_key);
+        self.walk(&mut value, parent_key, hide_secret_values);
         value
     }
 
-    fn walk(self, value: &mut Value, parent_key: Option<&str>) {
+    /// All of [`Redaction::apply`] but the hiding of Secret values.
+    pub(super) fn normalize(self, value: &mut Value) {
+        self.walk(value, None, |_| {});
+    }
+
+    fn walk(self, value: &mut Value, parent_key: Option<&str>, on_secret: fn(&mut Map)) {
         match value {
             Value::String(text) if self.normalize_numerics && spells_number(text) => {
                 *value = Value::Float(text.parse().unwrap_or(f64::NAN));
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, None)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, None, on_secret)),
             Value::Object(map) => {
                 map.retain(|_, member| !member.is_null());
                 if map.get("kind").and_then(Value::as_str) == Some("Secret") {
-                    hide_secret_values(map);
+                    on_secret(map);
                 }
                 let in_metadata = parent_key == Some("metadata");
                 map.retain(|key, member| {
                     if !(in_metadata && matches!(key, "labels" | "annotations")) {
-                        self.walk(member, Some(key));
+                        self.walk(member, Some(key), on_secret);
                         return true;
                     }
-                    Redaction::default().walk(member, Some(key));
+                    Redaction::default().walk(member, Some(key), on_secret);
                     member.as_object_mut().is_none_or(|entries| {
                         entries.retain(|name, value| !is_helm_bookkeeping(key, name, value));
                         !entries.is_empty()
@@ -71,9 +73,7 @@ fn hide_secret_values(secret: &mut Map) {
             ("data" | "stringData", malformed) => hide(malformed),
             ("metadata", metadata) => {
                 let annotations = metadata.get_mut("annotations");
-                annotations
-                    .and_then(|all| all.get_mut("kubectl.kubernetes.io/last-applied-configuration"))
-                    .map_or((), hide);
+                annotations.and_then(|all| all.get_mut(LAST_APPLIED)).into_iter().for_each(hide);
             }
             _ => {}
         }

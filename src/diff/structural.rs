@@ -76,18 +76,23 @@ pub fn diff_files(
     Ok(Diff { entries: entries.collect::<Result<_>>()? })
 }
 
-fn sorted_keys<'a, L, R>(left: &'a BTreeMap<String, L>, right: &'a BTreeMap<String, R>) -> Vec<&'a String> {
+pub(super) fn sorted_keys<'a, L, R>(left: &'a BTreeMap<String, L>, right: &'a BTreeMap<String, R>) -> Vec<&'a String> {
     let mut keys: Vec<_> = left.keys().chain(right.keys()).collect::<BTreeSet<_>>().into_iter().collect();
     keys.sort_by(|a, b| compare_utf16(a, b));
     keys
 }
 
 fn read(path: &str, text: &str, redaction: Redaction) -> Result<Vec<Value>> {
-    let documents = yaml::parse_all(text, Dialect::Kubectl).map_err(|error| error.in_origin(path))?;
-    Ok(documents.into_iter().filter(|value| !value.is_null()).map(|value| redaction.apply(value, None)).collect())
+    Ok(parse(path, text)?.into_iter().map(|value| redaction.apply(value, None)).collect())
 }
 
-fn compare(file: String, mut left: Vec<Value>, mut right: Vec<Value>) -> Entry {
+/// The documents that are not empty.
+pub(super) fn parse(path: &str, text: &str) -> Result<Vec<Value>> {
+    let documents = yaml::parse_all(text, Dialect::Kubectl).map_err(|error| error.in_origin(path))?;
+    Ok(documents.into_iter().filter(|value| !value.is_null()).collect())
+}
+
+pub(super) fn compare(file: String, mut left: Vec<Value>, mut right: Vec<Value>) -> Entry {
     if left.len() <= 1 && right.len() <= 1 {
         let (left, right) = (left.pop().unwrap_or_default(), right.pop().unwrap_or_default());
         return if left == right { Entry::Same { file } } else { Entry::Changed { file, left, right, docs: None } };

@@ -1,5 +1,6 @@
 //! What a render gives.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,11 @@ pub struct Rendered {
 }
 
 impl Rendered {
+    /// The text of each file, by path.
+    pub fn texts(&self) -> BTreeMap<String, &str> {
+        self.files.iter().map(|file| (file.path.clone(), file.text.as_str())).collect()
+    }
+
     /// Whether some file lies below the direct subfolder `name`.
     pub fn writes_into(&self, name: &str) -> bool {
         let prefix = format!("{name}/");

@@ -12,7 +12,7 @@ use crate::value::Value;
 use crate::yaml::{self, Dialect};
 
 /// The kinds that do not get the release's namespace. The list is that of konfig.ts, as it decides output bytes.
-const CLUSTER_SCOPED: [&str; 22] = [
+pub const CLUSTER_SCOPED: [&str; 22] = [
     "APIService",
     "ClusterRole",
     "ClusterRoleBinding",

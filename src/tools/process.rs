@@ -81,7 +81,7 @@ fn failure(command: &Command, code: i32, stderr: &str) -> Failure {
 }
 
 /// The `user:password@` of a URL.
-fn login_of(url: &str) -> Option<&str> {
+pub fn login_of(url: &str) -> Option<&str> {
     let authority = url.split_once("://")?.1.split('/').next()?;
     Some(&authority[..=authority.rfind('@')?])
 }

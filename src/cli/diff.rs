@@ -1,0 +1,121 @@
+//! `konfig diff`
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::env_args::EnvArgs;
+use super::manifests;
+use super::terminal::{self, say, warn};
+use crate::config::Overrides;
+use crate::diff::{Format, Options, Report};
+use crate::failure::{Failure, Result};
+use crate::git::TreeSource;
+use crate::output;
+use crate::pipeline::{Memo, Observer, Project, RenderContext, Rendered, Surroundings};
+use crate::source::append;
+
+type Texts = BTreeMap<String, String>;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: EnvArgs,
+    /// Compare with the render of this branch, tag or commit, in place of the baseline folder
+    #[arg(long, value_name = "REF")]
+    against: Option<String>,
+    /// The form of the report on standard output
+    #[arg(long, value_enum, default_value = "summary")]
+    format: Format,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let is_json = self.format == Format::Json;
+        let report = self.compare().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
+        let (env, other) = (&self.target.env, self.against.as_deref().unwrap_or("baseline"));
+        let differs = report.files.has_differences();
+        match self.format {
+            Format::Fields if !report.counts.is_empty() => _ = writeln!(anstream::stdout(), "{}", report.coloured()),
+            Format::Summary | Format::Detail | Format::Fields if !differs => {
+                say(format_args!("OK — env '{env}' matches {other}"));
+            }
+            format => say(report.format(format)),
+        }
+        if differs { Err(Failure::new("DiffNonEmpty", format!("env '{env}' differs from {other}"))) } else { Ok(()) }
+    }
+
+    fn compare(&self) -> Result<Report> {
+        let (project, context) = (Project::open(terminal::surroundings()?)?, self.target.context());
+        match &self.against {
+            Some(revision) => with_revision(project, &context, revision),
+            None => with_baseline(&project, &context),
+        }
+    }
+}
+
+fn with_baseline(project: &Project, context: &RenderContext) -> Result<Report> {
+    let Some(baseline) = project.config.baseline() else {
+        let message =
+            format!("env '{}': konfig.json has no diff.baseline; add one, or pass --against <git ref>", context.env);
+        return Err(Failure::new("DiffBaselineMissing", message));
+    };
+    // The process is about to end, which frees this far quicker.
+    let rendered = ManuallyDrop::new(project.render(context)?);
+    let (left, right) = (read_baseline(&append(&baseline, &context.env), context, &rendered)?, rendered.texts());
+    Report::check_syntax(&left, &right)?;
+    Ok(Report::new(&left, &right, &Options::default()))
+}
+
+fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered) -> Result<Texts> {
+    let of_cluster = context.cluster.as_ref().map(|name| append(env_folder, name)).filter(|folder| folder.is_dir());
+    let root = of_cluster.as_deref().unwrap_or(env_folder);
+    if !root.exists() {
+        return Ok(Texts::new());
+    }
+    let is_other_cluster = |folder: &str| {
+        of_cluster.is_none()
+            && !folder.contains('/')
+            && output::is_cluster_folder(folder, output::holds_only_folders(&root.join(folder)), rendered)
+    };
+    manifests::read_folder(root, |name| name.ends_with(".yaml"), is_other_cluster, "DiffBaselineUnreadable")
+}
+
+/// The two renders share a memo, so a chart or a secret whose input is the same gives the same bytes in both.
+fn with_revision(mut project: Project, context: &RenderContext, revision: &str) -> Result<Report> {
+    let (source, start) = TreeSource::local(&project.surroundings.start, revision)?;
+    let scratch = |error: &dyn std::error::Error| Failure::new("RenderError", format!("cannot set up a memo: {error}"));
+    let folder = tempfile::TempDir::with_prefix("konfig-diff-").map_err(|error| scratch(&error))?;
+    let mut salt = vec![0; 32];
+    openssl::rand::rand_bytes(&mut salt).map_err(|error| scratch(&error))?;
+    project.surroundings.memo = Some(Memo { folder: folder.path().to_owned(), salt, ciphertext: true });
+    let rendered = ManuallyDrop::new(project.render(context)?);
+
+    // The revision's own chart cache would lie inside its tree, which is not on disk.
+    let Surroundings { variables, start: cwd, .. } = &mut project.surroundings;
+    let charts = project.config.helm_cache(Overrides { variables, cwd });
+    variables.insert("KONFIG_HELM_CACHE".to_owned(), charts.to_string_lossy().into_owned());
+    let source = Arc::new(source);
+    let surroundings =
+        Surroundings { source: source.clone(), start, observer: Arc::new(Quiet), ..project.surroundings };
+    let earlier = Project::open(surroundings).and_then(|earlier| earlier.render(context));
+    if let Some(damage) = source.damage() {
+        return Err(Failure::new("GitUnavailable", format!("cannot read all of {revision}: {damage}")));
+    }
+    let left = match earlier {
+        Ok(earlier) => earlier.files.into_iter().map(|file| (file.path, file.text)).collect(),
+        Err(failure) if matches!(failure.tag.as_str(), "ConfigNotFound" | "EnvEntryNotFound") => {
+            warn(format_args!("{revision} has no env '{}', so all of it is new", context.env));
+            Texts::new()
+        }
+        Err(failure) => return Err(Failure::new(&failure.tag, format!("cannot render {revision}")).caused_by(failure)),
+    };
+    Ok(Report::new(&left, &rendered.texts(), &Options::default()))
+}
+
+/// The logs and warnings of the earlier revision would only repeat those of the working tree, or be out of date.
+struct Quiet;
+
+impl Observer for Quiet {}

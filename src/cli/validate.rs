@@ -1,0 +1,150 @@
+//! `konfig validate`
+
+use std::io::{BufWriter, Write};
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+
+use super::env_args::EnvArgs;
+use super::manifests;
+use super::terminal::{self, say, warn};
+use crate::failure::{Failure, Result};
+use crate::object::unlist;
+use crate::pipeline::Project;
+use crate::text::printable;
+use crate::validate::{self, Coverage, Crd, Issue, Options, Report, Severity, Silence};
+use crate::yaml::{self, Dialect};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: EnvArgs,
+    /// Check fields and types against built-in Kubernetes schemas and CRDs, with no network
+    #[arg(long)]
+    schema: bool,
+    /// A file or folder of CRDs for --schema, beside those in the render; repeatable
+    #[arg(long = "crd", value_name = "PATH", requires = "schema")]
+    crds: Vec<PathBuf>,
+    /// Also run kubeconform
+    #[arg(long)]
+    strict: bool,
+    /// Let kubeconform skip the objects for which it has no schema
+    #[arg(long)]
+    ignore_missing_schemas: bool,
+    /// Where kubeconform looks for schemas; repeatable
+    #[arg(long = "schema-location", value_name = "LOCATION", requires = "strict")]
+    schema_locations: Vec<String>,
+    /// Make warnings errors
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Drop a check's findings, or those whose file or subject matches GLOB; repeatable
+    #[arg(long, value_name = "CHECK[:GLOB]", value_parser = parse_silence)]
+    silence: Vec<String>,
+    /// The form of the report on standard output
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn parse_silence(text: &str) -> Result<String, String> {
+    text.parse::<Silence>().map(|_| text.to_owned())
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let is_json = self.format == Format::Json;
+        let report = self.validate().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
+        if is_json {
+            say(serde_json::json!(report));
+        }
+        match report.failure {
+            Some(failure) => Err(Failure::new(&failure.tag, format!("env '{}': {}", self.target.env, failure.message))),
+            None => Ok(()),
+        }
+    }
+
+    fn validate(&self) -> Result<Report> {
+        if self.ignore_missing_schemas && !self.strict {
+            warn("--ignore-missing-schemas has no effect without --strict");
+        }
+        let options = self.options()?;
+        let project = Project::open(terminal::surroundings()?)?;
+        // The process is about to end, which frees this far quicker.
+        let rendered = ManuallyDrop::new(project.render(&self.target.context())?);
+        let is_text = self.format == Format::Text;
+        let mut is_announced = false;
+        let report = validate::check_announcing(&rendered, &options, &project.surroundings.trust, |so_far, folder| {
+            is_announced = true;
+            if is_text {
+                self.print(so_far, &rendered.out_dir);
+                say(format_args!("Running kubeconform -strict against {}...", folder.display()));
+            }
+        });
+        if is_text && !is_announced {
+            self.print(&report, &rendered.out_dir);
+        } else if is_text && report.valid {
+            say("kubeconform: OK");
+            if let Some(Coverage { checked, unchecked, .. }) = report.kubeconform {
+                say(format_args!("{checked} object(s) valid, {unchecked} skipped for want of a schema"));
+            }
+        }
+        Ok(report)
+    }
+
+    fn options(&self) -> Result<Options> {
+        let crds = self.crds.iter().map(|path| read_crds(path)).collect::<Result<Vec<_>>>()?;
+        Ok(Options {
+            schema: self.schema,
+            strict: self.strict,
+            crds: crds.concat(),
+            ignore_missing_schemas: self.ignore_missing_schemas,
+            k8s_version: self.target.k8s_version.clone(),
+            schema_locations: self.schema_locations.clone(),
+            silence: self.silence.clone(),
+            deny_warnings: self.deny_warnings,
+            ..Options::default()
+        })
+    }
+
+    fn print(&self, report: &Report, out: &Path) {
+        let line = |issue: &Issue, place: &str| {
+            printable(&format!("{}{place} {}", out.join(&issue.file).display(), issue.without_file())).into_owned()
+        };
+        let mut errors = BufWriter::new(std::io::stderr());
+        report.with(Severity::Warning).for_each(|issue| warn(line(issue, ":")));
+        report.with(Severity::Error).for_each(|issue| _ = writeln!(errors, "{}", line(issue, " (doc 0)")));
+        drop(errors);
+        if report.valid {
+            say(format_args!("OK — env '{}': {} file(s) pass structural validation", self.target.env, report.objects));
+        }
+        if let Some(coverage @ Coverage { checked, unchecked, .. }) = &report.schema {
+            let kinds = coverage.kinds_in_brackets();
+            say(format_args!("Schemas: {checked} object(s) checked, {unchecked} not checked{}", printable(&kinds)));
+        }
+    }
+}
+
+fn read_crds(path: &Path) -> Result<Vec<Crd>> {
+    const TAG: &str = "CrdFileError";
+    let is_manifest = |name: &str| [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
+    let texts = match path.is_dir() {
+        true => manifests::read_folder(path, is_manifest, |_| false, TAG)?,
+        false => [(String::new(), manifests::read_file(path, TAG)?)].into(),
+    };
+    let mut objects = Vec::new();
+    for (name, text) in texts {
+        let origin = if name.is_empty() { path.to_owned() } else { path.join(name) };
+        let documents = yaml::parse_all(&text, Dialect::Kubectl);
+        let documents = documents.map_err(|error| error.in_origin(&origin.to_string_lossy()))?;
+        documents.into_iter().for_each(|document| unlist(document, &mut objects));
+    }
+    let crds: Vec<_> = objects.iter().filter_map(Crd::from_object).collect();
+    if crds.is_empty() {
+        return Err(Failure::new(TAG, format!("{} holds no CustomResourceDefinition", path.display())));
+    }
+    Ok(crds)
+}

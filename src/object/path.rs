@@ -1,0 +1,34 @@
+//! The way to a field, as people write it: `spec.containers[api].image`, `data["app.conf"]`.
+
+use std::fmt::{Display, Write};
+
+#[derive(Default)]
+pub struct FieldPath(String);
+
+impl FieldPath {
+    /// Steps into a mapping member. Hand the result to [`FieldPath::leave`] to step out.
+    pub fn enter_key(&mut self, key: &str) -> usize {
+        let mark = self.0.len();
+        if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '$')) {
+            _ = write!(self.0, "[{}]", serde_json::Value::from(key));
+        } else {
+            self.0.extend([if mark == 0 { "" } else { "." }, key]);
+        }
+        mark
+    }
+
+    /// Steps into the list item with this name or index.
+    pub fn enter_item(&mut self, label: impl Display) -> usize {
+        let mark = self.0.len();
+        _ = write!(self.0, "[{label}]");
+        mark
+    }
+
+    pub fn leave(&mut self, mark: usize) {
+        self.0.truncate(mark);
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}

@@ -1,0 +1,70 @@
+//! Fields and types, checked offline: built-in kinds against k8s-openapi's schemas, custom ones against their CRDs.
+
+mod builtin;
+mod crd;
+mod scalars;
+mod walk;
+
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+
+use self::builtin::Builtins;
+pub use self::crd::Crd;
+use self::walk::{Origin, Problem, Walker};
+use super::checks::{Check, Findings};
+use super::{Coverage, Issue};
+use crate::object::text;
+use crate::pipeline::{File, Identity};
+
+enum Lookup {
+    Found(Json, Origin),
+    /// No cluster serves this kind in this version. Holds the field at fault, and why.
+    Refused(&'static str, String),
+    Unknown,
+}
+
+/// Unknown fields go to `findings`, as a cluster newer than our schemas may know them.
+pub fn check(files: &[File], given: &[Crd], findings: &mut Findings) -> (Vec<Issue>, Coverage) {
+    let rendered: Vec<_> = files.iter().filter_map(|file| Crd::from_object(&file.object)).collect();
+    let mut builtins = Builtins::new();
+    let mut lookups = FxHashMap::default();
+    for file in files {
+        let crds = rendered.iter().chain(given);
+        lookups.entry(type_of(file)).or_insert_with(|| look_up(file, &mut builtins, crds));
+    }
+    let mut walker = Walker::new(&builtins);
+    let (mut issues, mut coverage) = (Vec::new(), Coverage::default());
+    for file in files {
+        match &lookups[&type_of(file)] {
+            Lookup::Found(schema, origin) => {
+                for Problem { path, message, is_unknown_field } in walker.check(&file.object, schema, *origin) {
+                    if is_unknown_field {
+                        findings.in_file(Check::UnknownField, file, &path, &path, message);
+                    } else {
+                        issues.push(Issue::error(&file.path, &path, message));
+                    }
+                }
+            }
+            Lookup::Refused(path, why) => issues.push(Issue::error(&file.path, path, why)),
+            Lookup::Unknown => {
+                let (api_version, kind) = type_of(file);
+                coverage.unchecked += 1;
+                coverage.unchecked_kinds.insert(format!("{api_version} {kind}"));
+            }
+        }
+    }
+    coverage.checked = files.len() - coverage.unchecked;
+    (issues, coverage)
+}
+
+fn type_of(file: &File) -> (&str, &str) {
+    (text(file.object.get("apiVersion")), text(file.object.get("kind")))
+}
+
+fn look_up<'a>(file: &File, builtins: &mut Builtins, mut crds: impl Iterator<Item = &'a Crd>) -> Lookup {
+    let ((api_version, kind), group) = (type_of(file), Identity::of(&file.object).group);
+    match crds.find(|crd| crd.defines(group, kind)) {
+        Some(crd) => crd.look_up(api_version.rsplit('/').next().unwrap_or_default()),
+        None => builtins.look_up(api_version, group, kind),
+    }
+}

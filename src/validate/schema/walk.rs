@@ -1,0 +1,163 @@
+//! Walks an object beside its schema, by the API server's rules and not those of JSON Schema: a field that the schema
+//! does not list is refused, and a field with a default is never missing.
+
+use serde_json::Value as Json;
+
+use super::builtin::Builtins;
+use super::scalars::{self, Patterns};
+use crate::object::{FieldPath, quantity};
+use crate::text::nearest;
+use crate::value::{Map, Value};
+
+/// Type and field that Kubernetes' schemas call required, but that the API server defaults or lets be empty.
+const NOT_REQUIRED: [(&str, &str); 12] = [
+    ("CSIDriver", "spec"),
+    ("CustomResourceDefinitionVersion", "served"),
+    ("CustomResourceDefinitionVersion", "storage"),
+    ("EndpointSlice", "endpoints"),
+    ("HTTPHeader", "value"),
+    ("LimitRangeSpec", "limits"),
+    ("NetworkPolicySpec", "podSelector"),
+    ("PreferredSchedulingTerm", "preference"),
+    ("PriorityClass", "value"),
+    ("RoleRef", "apiGroup"),
+    ("StatefulSetSpec", "serviceName"),
+    ("Sysctl", "value"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Builtin,
+    Crd,
+}
+
+/// Its message never quotes a value of the object.
+pub struct Problem {
+    pub path: String,
+    pub message: String,
+    pub is_unknown_field: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Node<'a> {
+    schema: &'a Json,
+    origin: Origin,
+    /// For a built-in type.
+    name: &'a str,
+    /// A custom resource has `apiVersion`, `kind` and `metadata`, whatever its schema says.
+    is_resource: bool,
+}
+
+impl<'a> Node<'a> {
+    fn child(self, schema: &'a Json) -> Self {
+        Node { schema, name: "", is_resource: schema["x-kubernetes-embedded-resource"] == true, ..self }
+    }
+}
+
+pub struct Walker<'a> {
+    builtins: &'a Builtins,
+    patterns: Patterns,
+    path: FieldPath,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(builtins: &'a Builtins) -> Self {
+        Walker { builtins, patterns: Patterns::default(), path: FieldPath::default(), problems: Vec::new() }
+    }
+
+    pub fn check(&mut self, object: &Value, schema: &'a Json, origin: Origin) -> Vec<Problem> {
+        self.value(object, Node { schema, origin, name: "", is_resource: origin == Origin::Crd });
+        std::mem::take(&mut self.problems)
+    }
+
+    fn value(&mut self, value: &Value, mut node: Node<'a>) {
+        if let Some(reference) = node.schema["$ref"].as_str() {
+            let Some(target) = self.builtins.resolve(reference) else { return };
+            (node.name, node.schema) = target;
+        }
+        if value.is_null() && (node.origin == Origin::Builtin || node.schema["nullable"] == true) {
+            return;
+        }
+        match (node.name, node.schema["oneOf"].as_array()) {
+            ("JSON" | "RawExtension" | "FieldsV1", _) => {}
+            ("Quantity", _) if quantity::amount(value).is_some() => {}
+            ("Quantity", _) => self.report("expected a quantity, such as 100m, 0.5 or 128Mi".to_owned()),
+            // The unions in a CRD's own definition: a schema, or else something simpler.
+            (_, Some(choices)) if node.origin == Origin::Builtin => {
+                let choice = if value.as_object().is_some() { choices.first() } else { choices.last() };
+                choice.into_iter().for_each(|choice| self.value(value, node.child(choice)));
+            }
+            _ => self.typed(value, node),
+        }
+    }
+
+    fn typed(&mut self, value: &Value, node: Node<'a>) {
+        if let Some(expected) = scalars::wrong_type(value, node.schema) {
+            return self.report(format!("expected {expected}, found {}", value.type_name()));
+        }
+        if let Some(problem) = scalars::out_of_bounds(value, node.schema, &mut self.patterns) {
+            self.report(problem);
+        }
+        match value {
+            Value::Object(map) => self.mapping(map, node),
+            Value::Array(items) if node.schema["items"].is_object() => {
+                for (index, item) in items.iter().enumerate() {
+                    let mark = self.path.enter_item(index);
+                    self.value(item, node.child(&node.schema["items"]));
+                    self.path.leave(mark);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn mapping(&mut self, map: &Map, node: Node<'a>) {
+        let (fields, others) = (&node.schema["properties"], &node.schema["additionalProperties"]);
+        let is_open = node.schema["x-kubernetes-preserve-unknown-fields"] == true || *others == true;
+        for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
+            let mark = self.path.enter_key(key);
+            match (key, fields.get(key)) {
+                ("apiVersion" | "kind", _) if node.is_resource => {}
+                ("metadata", _) if node.is_resource => {
+                    self.value(value, Node { origin: Origin::Builtin, ..node.child(&self.builtins.metadata) });
+                }
+                (_, Some(field)) => self.value(value, node.child(field)),
+                _ if others.is_object() => self.value(value, node.child(others)),
+                _ if is_open => {}
+                _ => self.unknown(key, fields),
+            }
+            self.path.leave(mark);
+        }
+        self.missing(map, node);
+    }
+
+    fn unknown(&mut self, key: &str, fields: &Json) {
+        let known = fields.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
+        let hint = nearest(key, known).map(|meant| format!("; did you mean '{meant}'?")).unwrap_or_default();
+        let (path, message) = (self.path.as_str().to_owned(), format!("unknown field '{key}'{hint}"));
+        self.problems.push(Problem { path, message, is_unknown_field: true });
+    }
+
+    fn missing(&mut self, map: &Map, node: Node) {
+        // The server drops a status that comes with a manifest.
+        if self.path.as_str().split(['.', '[']).next() == Some("status") {
+            return;
+        }
+        for field in node.schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str) {
+            let is_excused = match node.origin {
+                Origin::Builtin => field == "metadata" || NOT_REQUIRED.contains(&(node.name, field)),
+                Origin::Crd => !node.schema["properties"][field]["default"].is_null(),
+            };
+            if !is_excused && map.get(field).is_none_or(Value::is_null) {
+                let mark = self.path.enter_key(field);
+                self.report(format!("the required field '{field}' is missing"));
+                self.path.leave(mark);
+            }
+        }
+    }
+
+    fn report(&mut self, message: String) {
+        self.problems.push(Problem { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
+    }
+}
