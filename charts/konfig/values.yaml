@@ -19,6 +19,7 @@ controller:
   selector: ""
   leaderElect: true
   concurrency: 2
+  maxPreviews: 2
   renderTimeout: 60s
   renderMemory: 512Mi
   gitTimeout: 60s

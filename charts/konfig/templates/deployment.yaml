@@ -46,6 +46,7 @@ spec:
             - --listen=0.0.0.0:8080
             - --cache-dir=/tmp/cache
             - --concurrency={{ $controller.concurrency }}
+            - --max-previews={{ $controller.maxPreviews }}
             - --render-timeout={{ $controller.renderTimeout }}
             - --render-memory={{ $controller.renderMemory }}
             - --git-timeout={{ $controller.gitTimeout }}
@@ -69,6 +70,9 @@ spec:
             {{- end }}
           env:
             - {name: HOME, value: /tmp}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
             {{- with .Values.webhook.secretName }}
             - name: KONFIG_WEBHOOK_SECRET
               valueFrom:

@@ -13,6 +13,18 @@ spec:
         - {port: http, protocol: TCP}
       from:
         {{- .Values.networkPolicy.from | default (list (dict "namespaceSelector" dict)) | toYaml | nindent 8 }}
+        # A follower passes webhooks on to the leader.
+        - podSelector:
+            matchLabels:
+              {{- include "konfig.selector" . | nindent 14 }}
   egress:
-    {{- toYaml .Values.networkPolicy.egress | nindent 4 }}
+    - ports:
+        - {port: http, protocol: TCP}
+      to:
+        - podSelector:
+            matchLabels:
+              {{- include "konfig.selector" . | nindent 14 }}
+    {{- with .Values.networkPolicy.egress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 {{- end }}

@@ -18,6 +18,8 @@ use super::tools;
 use super::wait::{DEADLINE, until};
 
 pub const ADMIN_TOKEN: &str = "token-of-admin";
+/// Where the chart is installed, and so where the Lease is.
+pub const RELEASE_NAMESPACE: &str = "konfig";
 const USERS: usize = 500;
 const KONFIG_API: &str = "/apis/konfig.dev/v1alpha1";
 
@@ -123,15 +125,21 @@ impl Cluster {
         path
     }
 
-    /// Installs konfig, once, and gives the kubeconfig that a controller runs with.
+    /// Installs the chart, once, and gives the kubeconfig of its ServiceAccount. No pod runs, as there is no kubelet.
     pub fn controller_kubeconfig(&self) -> &Path {
         self.controller_kubeconfig.get_or_init(|| {
-            self.kubectl(&["apply", "--server-side", "-f", checkout("crds").to_str().unwrap()]).succeeds();
-            until("KonfigEnvs to be served", || {
-                self.request(Method::GET, &format!("{KONFIG_API}/konfigenvs"), None).0 == 200
-            });
-            self.kubeconfig()
+            self.install_chart(RELEASE_NAMESPACE, &[]).succeeds();
+            let envs = format!("{KONFIG_API}/konfigenvs");
+            until("KonfigEnvs to be served", || self.request(Method::GET, &envs, None).0 == 200);
+            self.kubeconfig_for(&self.service_account_token(RELEASE_NAMESPACE, "konfig"), RELEASE_NAMESPACE)
         })
+    }
+
+    /// Installs or upgrades the release `konfig` in this namespace.
+    pub fn install_chart(&self, namespace: &str, args: &[&str]) -> Run {
+        let mut helm = self.command("helm");
+        helm.args(["upgrade", "--install", "konfig", "--create-namespace", "--namespace", namespace]);
+        Run::of(helm.arg(checkout("charts/konfig")).args(args))
     }
 
     /// A program such as kubectl or helm, pointed at this cluster as its administrator.
