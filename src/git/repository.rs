@@ -105,6 +105,10 @@ impl Repository {
         self.0.url.address()
     }
 
+    pub fn is_origin_of(&self, snapshot: &Snapshot) -> bool {
+        RemoteUrl::parse(&snapshot.url).is_ok_and(|url| url.address() == self.address())
+    }
+
     /// Makes the next fetch list the refs again.
     pub fn invalidate(&self) {
         self.mirror().invalidate();

@@ -71,16 +71,21 @@ impl RemoteUrl {
         })
     }
 
+    /// `user@host:path`, `user@[host:port]:path`, `[user@host:port]:path`, or a plain path.
     fn parse_without_scheme(text: &str) -> Result<Self, &'static str> {
-        let Some((authority, path)) = text.split_once(':').filter(|(authority, _)| !authority.contains('/')) else {
+        let parts = text.split_once("]:").or_else(|| text.split_once(':'));
+        let Some((authority, path)) = parts.filter(|(authority, _)| !authority.contains('/')) else {
             return Ok(Self::local(text.to_owned()));
         };
-        if path.split('/').next().is_some_and(|first| first.contains('@')) {
-            return Err("the form user@host:path takes no password");
+        let authority = authority.replacen('[', "", 1);
+        let (user, host) = authority.rsplit_once('@').map_or((None, &*authority), |(user, host)| (Some(user), host));
+        if path.contains('@') || user.is_some_and(|user| user.contains(':')) {
+            return Err("the form user@host:path takes no password, and no `@` in its path");
         }
-        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        let (host, port) = host.split_once(':').map_or((host, None), |(host, port)| (host, Some(port.parse())));
+        let port = port.transpose().map_err(|_| "its port is not valid; an IPv6 address needs ssh://")?;
         let (host, user) = (host.to_ascii_lowercase(), user.map(str::to_owned));
-        Ok(RemoteUrl { scheme: Scheme::Scp, host, port: None, path: path.to_owned(), user, password: None })
+        Ok(RemoteUrl { scheme: Scheme::Scp, host, port, path: path.to_owned(), user, password: None })
     }
 
     fn local(path: String) -> Self {
@@ -143,6 +148,7 @@ impl fmt::Display for RemoteUrl {
             Scheme::Http => write!(f, "http://{host}{port}{path}"),
             Scheme::Https => write!(f, "https://{host}{port}{path}"),
             Scheme::Ssh => write!(f, "ssh://{host}{port}{path}"),
+            Scheme::Scp if self.port.is_some() => write!(f, "[{host}{port}]:{path}"),
             Scheme::Scp => write!(f, "{host}:{path}"),
             Scheme::Local => f.write_str(path),
         }
@@ -184,6 +190,7 @@ mod tests {
             "https://ci:pw@Git.Example.com:8443/Acme/infra/",
             "ssh://git@git.example.com:2222/acme/infra.git",
             "git@git.example.com:acme/infra.git",
+            "[git@git.example.com:2222]:acme/infra.git",
         ] {
             assert_eq!(identity(url).as_deref(), Some("git.example.com/acme/infra"), "{url}");
         }

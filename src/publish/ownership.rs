@@ -113,8 +113,7 @@ pub fn paths_read(inputs: &Inputs) -> Vec<PathBuf> {
 /// Refuses a path that holds the render's own input: publishing would destroy it, or change it without end.
 pub fn check_inputs(claim: &Claim, read: &[PathBuf], survey: &Survey, is_marked: bool) -> Result<()> {
     let (target, source) = (&claim.target, &claim.source);
-    let is_source_branch = source.reference == Some(target.reference())
-        && crate::git::identity(&source.url) == Some(target.repository.identity());
+    let is_source_branch = source.reference == Some(target.reference()) && target.repository.is_origin_of(source);
     // Another branch may still be where the source comes from: that of a pinned commit, say.
     if !is_source_branch && (is_marked || survey.doomed.is_empty()) {
         return Ok(());
