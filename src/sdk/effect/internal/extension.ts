@@ -2,12 +2,13 @@
 
 import { type Effect, type Exit, map } from "./core.ts"
 import { build, type Layer, type Memo } from "./layer.ts"
+import { platformServices } from "./platform.ts"
 import { Scope, ScopeKey } from "./scope.ts"
-import { addService, noServices, type Services } from "./services.ts"
+import { addService, type Services } from "./services.ts"
 
 export { withServices } from "./core.ts"
 export { fork } from "./fiber.ts"
-export { makeKey } from "./key.ts"
+export { makeKey, ON_MISSING } from "./key.ts"
 export { makeMemo, type Memo } from "./layer.ts"
 export { addService, MISSING, overlay, type Services } from "./services.ts"
 
@@ -25,5 +26,5 @@ export interface OpenScope {
 
 export function openScope(): OpenScope {
   const scope = new Scope()
-  return { services: addService(noServices, ScopeKey.key, scope), close: (exit) => scope.close(exit) }
+  return { services: addService(platformServices, ScopeKey.key, scope), close: (exit) => scope.close(exit) }
 }

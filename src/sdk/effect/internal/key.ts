@@ -23,6 +23,9 @@ export interface Reference<in out Shape> extends Service<never, Shape> {
   readonly defaultValue: () => Shape
 }
 
+/** The key of an optional service `(key: string) => unknown`, which gives a stand-in for a needed service, or `MISSING`. */
+export const ON_MISSING = "effect/OnMissing"
+
 class ServiceKey {
   declare readonly key: string
 
@@ -46,14 +49,21 @@ class ServiceKey {
     return services.lookup(this.key)
   }
 
-  _effect(services: Services): AnyEffect {
+  _require(services: Services): unknown {
     const value = this._find(services)
+    if (value !== MISSING) return value
+    const onMissing = services.lookup(ON_MISSING)
+    return onMissing === MISSING ? MISSING : (onMissing as (key: string) => unknown)(this.key)
+  }
+
+  _effect(services: Services): AnyEffect {
+    const value = this._require(services)
     return value === MISSING ? notFound(this.key) : succeed(value)
   }
 
   // Looking the service up here spares a suspension, and leaves the line of the `yield*` in the stack of the error.
   [Symbol.iterator](): unknown {
-    const value = this._find(currentServices())
+    const value = this._require(currentServices())
     return value === MISSING ? notFound(this.key)[Symbol.iterator]() : immediately(value)
   }
 }
