@@ -1,9 +1,11 @@
 //! What the tests share: scratch projects, real servers and the programs they need.
 
+pub mod browser;
 pub mod cluster;
 pub mod daemon;
 pub mod git_repo;
 pub mod git_server;
+pub mod gitea;
 pub mod http_server;
 pub mod project;
 pub mod ssh_server;
