@@ -1,0 +1,66 @@
+// A module that is only a folder of manifests, for envs that have no Argo CD Applications.
+
+import { type Effect, map } from "../effect/Effect.ts"
+import { buildModules, type Group } from "./internal/graph.ts"
+import type { ErrorOf, GraphCheck, LiteralName, Need, Residual, ResidualCheck } from "./internal/graph-types.ts"
+import { type AnyHandle, type BuildOptions, defineHandle, type Handle, type Manifests, type NamespaceOf } from "./internal/handle.ts"
+import type { Target } from "./Module.ts"
+
+export type { LiteralName }
+
+export interface Bundle {
+  readonly name: string
+  readonly namespace?: string | undefined
+  readonly manifests: Manifests
+}
+
+export interface BundleSetResult {
+  readonly name: string
+  readonly bundles: readonly Bundle[]
+}
+
+export type BundleHandle<Name extends string = string, Out = never, E = never, In = never> = Handle<Name, Bundle, Out, E, In>
+
+function bundle({ name, namespace }: Omit<Bundle, "manifests">, manifests: Manifests): Bundle {
+  return namespace === undefined ? { name, manifests } : { name, namespace, manifests }
+}
+
+export function make(options: Bundle): Bundle {
+  return bundle(options, options.manifests)
+}
+
+export function makeSet(options: { readonly name?: string | undefined; readonly bundles: readonly Bundle[] }): BundleSetResult {
+  return { name: options.name ?? "bundles", bundles: options.bundles }
+}
+
+/** A handle for `Bundle.fromModules`. The module provides its name, its namespace and all that `provides` does. */
+export function define<
+  const Name extends string,
+  const Ns extends string = never,
+  E = never,
+  R = never,
+  Out = never,
+  ProvidesE = never,
+  ProvidesR = never
+>(
+  options: { readonly name: LiteralName<Name>; readonly namespace?: Ns | undefined } & BuildOptions<E, R, Out, ProvidesE, ProvidesR>
+): BundleHandle<Name, Need<"App", Name> | NamespaceOf<Ns> | Out, E | ProvidesE, Exclude<R, NamespaceOf<Ns> | Out> | ProvidesR>
+export function define(options: object): unknown {
+  return defineHandle(options as Bundle & BuildOptions, false, bundle)
+}
+
+/** For `Module.fixedNs` and `Module.dynamicNs`. */
+export const target: Target<Bundle, unknown> & { readonly define: typeof define } = { define }
+
+/** Builds the modules in list order. Each sees `provides` and what the modules before it provide. */
+export function fromModules<const Modules extends readonly AnyHandle<Bundle>[], Out = never, E = never, In = never>(
+  options: { readonly name?: string | undefined } & Group<Modules, Out, E, In> & NoInfer<GraphCheck<Modules, Out, In, "Bundle.fromModules">>
+): Effect<BundleSetResult, E | ErrorOf<Modules[number]>, Residual<Modules, Out, In>>
+export function fromModules(options: { readonly name?: string | undefined } & Group<readonly AnyHandle<Bundle>[]>): unknown {
+  return map(buildModules("Bundle.fromModules", options), (bundles) => makeSet({ name: options.name, bundles }))
+}
+
+/** Gives `program` back. Its type rejects a program that still needs a dependency. */
+export function entrypoint<A, E, R>(program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "Bundle.fromModules">>): Effect<A, E, R> {
+  return program
+}

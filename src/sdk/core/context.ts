@@ -1,0 +1,31 @@
+// What a render is given: the context from the command line, and the platform services.
+
+import type { FileSystem } from "../effect/FileSystem.ts"
+import type { Path } from "../effect/Path.ts"
+import type { Scope } from "../effect/Scope.ts"
+import { guard } from "../runtime/guard.ts"
+
+export type RenderServices = FileSystem | Path | Scope
+
+export interface RenderContext {
+  readonly env: string
+  /** `--cluster` */
+  readonly cluster?: string | undefined
+  /** `--k8s-version` */
+  readonly k8sVersion?: string | undefined
+  /** Each `--flag key=value` */
+  readonly flags?: ReadonlyMap<string, string> | undefined
+}
+
+export const RenderContext: {
+  make(env: string): RenderContext
+  makeFull(fields: RenderContext): RenderContext
+} = guard<typeof RenderContext>("RenderContext", {
+  make: (env) => ({ env }),
+  makeFull: ({ env, cluster, k8sVersion, flags }) => ({
+    env,
+    ...(cluster !== undefined && { cluster }),
+    ...(k8sVersion !== undefined && { k8sVersion }),
+    ...(flags !== undefined && { flags })
+  })
+})

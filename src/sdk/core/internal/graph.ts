@@ -1,0 +1,145 @@
+// Builds a list of modules in order, and finds every missing and duplicate provider on the way.
+
+import { recordModule } from "konfig:host"
+import { type Effect, exit, fail, flatMap, gen, map, suspend } from "../../effect/Effect.ts"
+import { buildLayer, makeMemo, type Memo, MISSING, ON_MISSING, type Services, withServices } from "../../effect/internal/extension.ts"
+import { isLayer, type Layer } from "../../effect/Layer.ts"
+import { make as redact } from "../../effect/Redacted.ts"
+import { RenderError } from "../errors.ts"
+import { at, type CallSite, callSite } from "./call-site.ts"
+import { Faults, isDepKey, splitKey } from "./graph-faults.ts"
+import { addOwnKeys, type AnyHandle, type AnyLayer, buildValue, definitionOf } from "./handle.ts"
+
+export interface Group<Modules, Out = never, E = unknown, In = unknown> {
+  readonly modules: Modules
+  /** What every module may need: things that exist outside this env. */
+  readonly provides?: Layer<Out, E, In> | undefined
+}
+
+/** One module, or with an empty name the group's `provides`. */
+interface Node {
+  readonly name: string
+  readonly needs: Set<string>
+  readonly provided: Map<string, unknown>
+}
+
+/** Lets a build go on past a missing key, so that one render finds them all. */
+function standIn(key: string): unknown {
+  const [kind, name] = splitKey(key)
+  if (kind === "SecretValues") return new Proxy({}, { get: () => redact(name) })
+  if (kind === "App") return { name, namespace: name, manifests: [], source: { repoURL: "", targetRevision: "", path: "" } }
+  return name
+}
+
+/** The services of the build that is running. There is one table for all modules, so nothing is copied. */
+class Walk implements Services {
+  readonly faults = new Faults()
+  readonly nodes: Node[] = []
+  /** Dependencies that came from an `Effect.provide` around the group. */
+  readonly fromOutside = new Set<string>()
+  readonly #earlier = new Map<string, unknown>()
+  readonly #outer: Services
+  #node: Node
+
+  constructor(outer: Services) {
+    this.#outer = outer
+    this.#node = this.begin("")
+  }
+
+  begin(name: string): Node {
+    this.#node = { name, needs: new Set(), provided: new Map() }
+    this.nodes.push(this.#node)
+    return this.#node
+  }
+
+  /** Makes what the current node provides visible to those after it. */
+  end(): void {
+    const { name, provided } = this.#node
+    const isModule = this.nodes.length > 1
+    provided.forEach((value, key) => {
+      this.#earlier.set(key, value)
+      if (isModule) this.faults.provides(name, key)
+    })
+  }
+
+  lookup(key: string): unknown {
+    const { provided, needs } = this.#node
+    if (provided.has(key)) return provided.get(key)
+    if (key === ON_MISSING) return this.#onMissing
+    const isEarlier = this.#earlier.has(key)
+    const value = isEarlier ? this.#earlier.get(key) : this.#outer.lookup(key)
+    if (value !== MISSING && isDepKey(key)) {
+      needs.add(key)
+      if (!isEarlier) this.fromOutside.add(key)
+    }
+    return value
+  }
+
+  readonly #onMissing = (key: string): unknown => {
+    if (!isDepKey(key)) return MISSING
+    this.#node.needs.add(key)
+    this.faults.lacks(this.#node.name, key)
+    return standIn(key)
+  }
+
+  report(): void {
+    for (const [index, { name, needs, provided }] of this.nodes.entries()) {
+      const provides = Array.from(provided.keys()).filter(isDepKey)
+      const all = index === 0 ? provides.concat(Array.from(this.fromOutside)) : provides
+      if (index > 0 || all.length > 0 || needs.size > 0) recordModule(name, Array.from(needs), all)
+    }
+  }
+}
+
+function addLayer(layer: AnyLayer, memo: Memo, provided: Map<string, unknown>): Effect<unknown, unknown, unknown> {
+  return map(buildLayer(layer, memo), (built) => built.forEach((value, key) => provided.set(key, value)))
+}
+
+/** Fills `provided` step by step, so that after a failure it holds what was declared. */
+function addModule(module: AnyHandle, memo: Memo, provided: Map<string, unknown>): Effect<unknown, unknown, unknown> {
+  const definition = definitionOf(module.layer)
+  if (definition === undefined) return addLayer(module.layer, memo, provided)
+  addOwnKeys(definition, provided)
+  const build = map(buildValue(definition), (value) => provided.set(module.key, value))
+  const { provides } = definition.options
+  return provides === undefined ? build : flatMap(addLayer(provides, memo, provided), () => build)
+}
+
+function walkModules(api: string, group: Group<readonly AnyHandle[]>, walk: Walk, site: CallSite): Effect<unknown[], unknown, unknown> {
+  return gen(function*() {
+    const memo = makeMemo()
+    const values: unknown[] = []
+    if (group.provides !== undefined) {
+      const outcome = yield* exit(addLayer(group.provides, memo, walk.nodes[0]!.provided))
+      if (outcome._tag === "Failure" && !walk.faults.anyMissing) yield* outcome
+    }
+    walk.end()
+    for (const module of group.modules) {
+      if (!isLayer(module?.layer) || typeof module.key !== "string") {
+        const message = `${api}: modules[${values.length}] is not a module. List the result of define, or of a call of a module function.`
+        return yield* fail(at(site, new RenderError({ message })))
+      }
+      const { provided } = walk.begin(module.key.slice(module.key.indexOf(":") + 1))
+      const outcome = yield* exit(addModule(module, memo, provided))
+      if (outcome._tag === "Failure") {
+        // Once a stand-in is in play, it is the likely cause.
+        if (!walk.faults.anyMissing) yield* outcome
+        provided.set(module.key, standIn(module.key))
+      }
+      values.push(provided.has(module.key) ? provided.get(module.key) : yield* module)
+      walk.end()
+    }
+    walk.report()
+    const error = walk.faults.toError(api, site)
+    return error === undefined ? values : yield* fail(error)
+  })
+}
+
+/** The modules' values, in list order. `api` names the caller in messages. */
+export function buildModules<Value>(api: string, group: Group<readonly AnyHandle<Value>[]>): Effect<Value[], unknown, unknown> {
+  const site = callSite()
+  return suspend(() => {
+    let walk: Walk
+    return withServices(suspend(() => walkModules(api, group, walk, site)), (outer) => (walk = new Walk(outer)))
+  }) as Effect<Value[], unknown, unknown>
+}

@@ -1,0 +1,27 @@
+// Turns what the host throws into this package's error classes, so that projects can catch them by class or tag.
+
+import type { HostError } from "konfig:host"
+import { type Effect, tryPromise } from "../../effect/Effect.ts"
+import { HelmDigestMismatch, HelmRenderError, HelmVersionTooLow, ProcessError } from "../errors.ts"
+
+export function fromHost(thrown: unknown): unknown {
+  const error = thrown as HostError | undefined
+  const text = (field: string): string => String(error?.[field])
+  switch (error?._tag) {
+    case "ProcessError":
+      return new ProcessError({ command: text("command"), exitCode: Number(error.exitCode), stderrTail: String(error.stderrTail ?? "") })
+    case "HelmVersionTooLow":
+      return new HelmVersionTooLow({ required: text("required"), found: text("found") })
+    case "HelmDigestMismatch":
+      return new HelmDigestMismatch({ chart: text("chart"), version: text("version"), expected: text("expected"), actual: text("actual") })
+    case "HelmRenderError":
+      return new HelmRenderError({ chart: text("chart"), version: text("version"), cause: fromHost(error.cause) })
+    default:
+      return thrown
+  }
+}
+
+/** Runs a program through the host. `onError` gets the failure as one of our classes, where it has one. */
+export function hostCall<A, E>(call: () => Promise<A>, onError: (cause: unknown) => E): Effect<A, E> {
+  return tryPromise({ try: call, catch: (thrown) => onError(fromHost(thrown)) })
+}
