@@ -113,7 +113,7 @@ impl Failure {
     }
 
     fn describe(&self) -> String {
-        let fields = self.extra_fields().map(|(name, value)| format!("{name}={value}"));
+        let fields = self.extra_fields().map(|(name, value)| format!("({name}: {value})"));
         let place = self.place.iter().map(|place| format!("(at {place})"));
         let parts = std::iter::once(self.message.clone()).chain(fields).chain(place);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")

@@ -9,6 +9,20 @@ export interface Description {
   readonly cause: Description | undefined
 }
 
+/** A failure, with what the driver knows about where it arose. */
+export class Located {
+  readonly thrown: unknown
+  /** For a value that has no stack of its own. */
+  readonly stack: string | undefined
+  readonly app: string | undefined
+
+  constructor(thrown: unknown, stack: string | undefined, app: string | undefined) {
+    this.thrown = thrown
+    this.stack = stack
+    this.app = app
+  }
+}
+
 const MAX_CAUSES = 16
 const MAX_FIELD_LENGTH = 4000
 const NOT_FIELDS: ReadonlySet<string> = new Set(["_tag", "name", "message", "stack", "cause"])
@@ -27,6 +41,11 @@ function textOf(value: unknown): string | undefined {
 }
 
 export function describe(thrown: unknown, depth: number = 0): Description {
+  if (thrown instanceof Located) {
+    const inner = describe(thrown.thrown)
+    const fields = thrown.app === undefined ? inner.fields : [...inner.fields, ["in app", thrown.app] as const]
+    return { ...inner, fields, stack: inner.stack || (thrown.stack ?? "") }
+  }
   if (typeof thrown !== "object" || thrown === null || Array.isArray(thrown)) {
     return { tag: "Error", message: show(thrown), fields: [], stack: "", place: undefined, cause: undefined }
   }

@@ -7,6 +7,7 @@ import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
 import { type Exit, fail as failed } from "../effect/Exit.ts"
 import { fork, openScope, type Services } from "../effect/internal/extension.ts"
 import { runChecks } from "./checks.ts"
+import { Located } from "./describe.ts"
 import { deliver, type Sink } from "./results.ts"
 
 export { describe } from "./describe.ts"
@@ -41,7 +42,7 @@ function loadError(entry: string, reason: string, cause?: unknown): object {
 }
 
 function valueOf(outcome: Outcome): unknown {
-  if (outcome._tag === "Failure") throw squash(outcome.cause)
+  if (outcome._tag === "Failure") throw new Located(squash(outcome.cause), outcome.cause.site?.stack, undefined)
   return outcome.value
 }
 
@@ -113,9 +114,13 @@ function attempt(manifest: { render?: (context: object) => unknown }, context: o
 
 function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): void {
   sink.app(app.name, typeof app.namespace === "string" ? app.namespace : undefined)
-  for (let index = 0; index < outcomes.length; index++) deliver(sink, valueOf(outcomes[index] as Outcome))
-  if (appOfApps !== undefined) {
-    sink.application(buildCR({ app: app as never, target: appOfApps.target, defaults: appOfApps.defaults }))
+  try {
+    for (let index = 0; index < outcomes.length; index++) deliver(sink, valueOf(outcomes[index] as Outcome))
+    if (appOfApps !== undefined) {
+      sink.application(buildCR({ app: app as never, target: appOfApps.target, defaults: appOfApps.defaults }))
+    }
+  } catch (thrown) {
+    throw new Located(thrown, undefined, app.name)
   }
 }
 
