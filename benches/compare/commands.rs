@@ -37,7 +37,9 @@ pub fn validate() {
         let (beside_helm, beside_kustomize) = (helm.ms / ours.ms, kustomize.ms / ours.ms);
         row(
             &format!("validate, {apps} apps"),
-            format_args!("konfig {ours}; helm {helm} ({beside_helm:.1}x); kustomize {kustomize} ({beside_kustomize:.0}x)"),
+            format_args!(
+                "konfig {ours}; helm {helm} ({beside_helm:.1}x); kustomize {kustomize} ({beside_kustomize:.0}x)"
+            ),
         );
     }
 }
@@ -55,7 +57,9 @@ pub fn build() {
         Sample { ms: helm.ms + tool(&workload, "cp", &["-r", "konfig/out", "copy"]).ms, ..helm }
     };
     let [fresh, again, theirs] = in_turn(9, [build_afresh, &mut || build(), helm_and_copy]);
-    for (work, ours) in [("build --no-cache, 1000 apps, no earlier output", fresh), ("the same, over earlier output", again)] {
+    for (work, ours) in
+        [("build --no-cache, 1000 apps, no earlier output", fresh), ("the same, over earlier output", again)]
+    {
         row(work, format_args!("konfig {ours}; helm and cp -r {theirs} ({:.1}x)", theirs.ms / ours.ms));
     }
 }
@@ -79,11 +83,15 @@ pub fn scaling() {
 }
 
 pub fn releases() {
-    let template = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  v: {{ .Values.v }}\n";
+    let template =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  v: {{ .Values.v }}\n";
     let (chart, bin, project) = (Chart::with_template(template), Project::empty(), Project::with_env(""));
     let path = counting_helm(bin.root());
     let [first, second] = ["one", "two"].map(|value| {
-        let release = format!("Helm.release({{ {}, releaseName: `r${{n}}`, values: {{ v: n ? 'same' : '{value}' }} }})", chart.pin());
+        let release = format!(
+            "Helm.release({{ {}, releaseName: `r${{n}}`, values: {{ v: n ? 'same' : '{value}' }} }})",
+            chart.pin()
+        );
         project.write("env/prod.ts", env_of(&format!("Array.from({{ length: 20 }}, (_, n) => {release})")));
         bin.write("calls", "");
         let sample = run(project.command(&["build", "prod"]).env("PATH", &path));

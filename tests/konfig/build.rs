@@ -65,7 +65,8 @@ fn builds_at_once_do_not_damage_each_other() {
     for _ in 0..3 {
         fs::remove_dir_all(project.path("out")).unwrap();
         let variants = [&["--flag=v=a"][..], &["--flag=v=b"], &["--flag=v=c"], &["--flag=v=north", "--cluster=north"]];
-        let start = |args: &[&str]| project.command(&["build", "prod"]).args(args).stdout(Stdio::null()).spawn().unwrap();
+        let start =
+            |args: &[&str]| project.command(&["build", "prod"]).args(args).stdout(Stdio::null()).spawn().unwrap();
         for mut child in variants.map(start) {
             assert!(child.wait().unwrap().success());
         }
@@ -87,7 +88,10 @@ fn files_are_for_their_owner_alone() {
 #[test]
 fn an_output_folder_that_holds_the_sources_is_not_replaced() {
     let project = Project::empty();
-    project.write("konfig.json", r#"{"root": ".", "envs": {"prod": {"entry": "prod/main.ts"}}, "outDir": {"manifests": "."}}"#);
+    project.write(
+        "konfig.json",
+        r#"{"root": ".", "envs": {"prod": {"entry": "prod/main.ts"}}, "outDir": {"manifests": "."}}"#,
+    );
     project.write("prod/main.ts", config_map("{}"));
     project.run(&["build", "prod"]).fails().prints("WriteEnvError").prints("prod/main.ts");
     assert_eq!(project.read("prod/main.ts"), config_map("{}"));
@@ -130,7 +134,8 @@ fn tampered_output_is_a_miss_and_is_put_right() {
 fn whatever_the_render_asked_outside_the_root_is_an_input() {
     let project = Project::empty();
     project.write("konfig.json", r#"{"root": "src", "envs": {}, "outDir": {"manifests": "../out"}}"#);
-    let reads = "{ probe: `${existsSync('flag')}`, list: readdirSync('notes').join(), size: `${statSync('blob').size}`, lib }";
+    let reads =
+        "{ probe: `${existsSync('flag')}`, list: readdirSync('notes').join(), size: `${statSync('blob').size}`, lib }";
     let imports = "import { existsSync, readdirSync, statSync } from 'node:fs'\nimport { lib } from '@lib'\n";
     project.write("src/env/prod.ts", format!("{imports}{}", config_map(reads)));
     let tsconfig = |target| format!(r#"{{"compilerOptions": {{"paths": {{"@lib": ["./{target}"]}}}}}}"#);

@@ -54,13 +54,18 @@ fn a_script_that_fails_has_status_1() {
     for script in [render, "throw new Error('frost')", "Promise.reject(new Error('frost'))"] {
         project.write("fail.ts", script).run(&["run", "fail.ts"]).fails().prints("frost");
     }
-    project.write("late.ts", "const p = Promise.reject(1); await 0; await p.catch(() => {})").run(&["run", "late.ts"]).succeeds();
+    project
+        .write("late.ts", "const p = Promise.reject(1); await 0; await p.catch(() => {})")
+        .run(&["run", "late.ts"])
+        .succeeds();
 }
 
 #[test]
 fn set_writes_keys_in_the_order_of_javascript() {
     let project = Project::empty();
-    project.write("konfig.json", CONFIG).write("images.json", r#"{"envs": {"prod": {"b": "1", "10": "2"}, "lab": {}}}"#);
+    project
+        .write("konfig.json", CONFIG)
+        .write("images.json", r#"{"envs": {"prod": {"b": "1", "10": "2"}, "lab": {}}}"#);
     project.run(&["set", "prod", "9", "é\"", "--create"]).succeeds();
     let expected = "{\n\t\"envs\": {\n\t\t\"prod\": {\n\t\t\t\"9\": \"é\\\"\",\n\t\t\t\"10\": \"2\",\n\t\t\t\"b\": \"1\"\n\t\t},\n\t\t\"lab\": {}\n\t}\n}\n";
     assert_eq!(project.read("images.json"), expected);
@@ -77,7 +82,8 @@ fn sets_at_once_all_arrive_and_a_link_stays_a_link() {
             scope.spawn(move || project.run(&["set", "prod", app, "1", "--create"]).succeeds());
         }
     });
-    let images: serde_json::Value = serde_json::from_slice(&fs::read(project.path("shared/images.json")).unwrap()).unwrap();
+    let images: serde_json::Value =
+        serde_json::from_slice(&fs::read(project.path("shared/images.json")).unwrap()).unwrap();
     assert_eq!(images["envs"]["prod"].as_object().unwrap().len(), 6);
     assert!(project.path("images.json").is_symlink());
 }

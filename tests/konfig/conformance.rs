@@ -81,7 +81,9 @@ fn run_step(step: &Step, case: &Path, project: &Project) {
 fn run_group(group: &str) {
     let names: Vec<_> = case_names().into_iter().filter(|name| group_of(name) == group).collect();
     assert!(!names.is_empty(), "no case starts with {group}-");
-    let passes = |name: &String| -> thread::Result<()> { catch_unwind(|| run_case(&checkout("tests/conformance/cases").join(name))) };
+    let passes = |name: &String| -> thread::Result<()> {
+        catch_unwind(|| run_case(&checkout("tests/conformance/cases").join(name)))
+    };
     let failed: Vec<_> = names.iter().filter(|name| passes(name).is_err()).collect();
     assert!(failed.is_empty(), "these cases failed: {failed:?}");
 }

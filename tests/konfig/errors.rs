@@ -12,15 +12,23 @@ fn failure_of(library: &str) -> Run {
 fn a_thrown_error_points_at_the_typescript_and_not_at_what_it_compiled_to() {
     let library = "interface A {\n  a: 1\n}\nenum E { X }\n\nexport const make = (a?: A): never => {\n  const é: string = 'é'; throw new RangeError('frost')\n}";
     failure_of(library).prints("RangeError: frost").prints("lib.ts:7:");
-    failure_of("type T = 1\n\nexport const make = (a: any = {}): T =>\n  a.b.c").prints("TypeError").prints("lib.ts:4:");
+    failure_of("type T = 1\n\nexport const make = (a: any = {}): T =>\n  a.b.c")
+        .prints("TypeError")
+        .prints("lib.ts:4:");
 }
 
 #[test]
 fn errors_found_while_loading_have_their_place() {
-    failure_of("export const make = 1\nconst x: = 2").prints("EnvLoadError").prints("SyntaxError").prints("lib.ts:2:10");
+    failure_of("export const make = 1\nconst x: = 2")
+        .prints("EnvLoadError")
+        .prints("SyntaxError")
+        .prints("lib.ts:2:10");
     failure_of("\nexport { make } from './nowhere'").prints("\"./nowhere\"").prints("lib.ts:2:22");
     failure_of("export const made = 1").prints("`make`").prints("no such export").prints("prod.ts:1:10");
-    failure_of("import _ from 'lodash'\nexport const make = _").prints("\"lodash\"").prints("unsupported").prints("lib.ts:1:15");
+    failure_of("import _ from 'lodash'\nexport const make = _")
+        .prints("\"lodash\"")
+        .prints("unsupported")
+        .prints("lib.ts:1:15");
 }
 
 #[test]
@@ -57,7 +65,10 @@ fn a_terminal_gets_the_source_line_and_a_pipe_does_not() {
     project.run(&["build", "prod"]).fails().prints("prod.ts:2:").never_prints("the culprit");
     let mut terminal = tools::command("script");
     terminal.args(["--quiet", "--return", "--command", &format!("'{KONFIG}' build prod"), "/dev/null"]);
-    Run::of(terminal.current_dir(project.root()).env("NO_COLOR", "1")).fails().prints(" 2 | size.missing.member // the culprit").prints("^");
+    Run::of(terminal.current_dir(project.root()).env("NO_COLOR", "1"))
+        .fails()
+        .prints(" 2 | size.missing.member // the culprit")
+        .prints("^");
 }
 
 #[test]

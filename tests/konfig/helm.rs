@@ -18,7 +18,8 @@ fn release(pin: &str, options: &str) -> String {
 #[test]
 fn values_reach_the_chart_as_the_project_meant_them() {
     let chart = Chart::with_template(ECHO);
-    let values = "values: { date: new Date(0), map: new Map([['k', 1]]), set: new Set(['no']), gone: undefined, list: [null] }";
+    let values =
+        "values: { date: new Date(0), map: new Map([['k', 1]]), set: new Set(['no']), gone: undefined, list: [null] }";
     let project = Project::with_env(&env_of(&format!("[{}]", release(&chart.pin(), values))));
     project.run(&["build", "prod"]).succeeds();
     let expected = r#"{"date":"1970-01-01T00:00:00.000Z","list":[null],"map":{"k":1},"set":["no"]}"#;
@@ -37,7 +38,8 @@ fn helm_runs_only_for_the_release_that_changed_and_its_output_is_not_readable_in
         bin.write("calls", "");
         Run::of(project.command(&["build", "prod"]).args(extra).env("PATH", &path)).succeeds();
         let calls = bin.read("calls");
-        let mut names: Vec<_> = calls.lines().map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect();
+        let mut names: Vec<_> =
+            calls.lines().map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect();
         names.sort();
         names
     };
@@ -85,7 +87,8 @@ fn a_chart_comes_from_an_oci_registry() {
             return Response::status(404);
         };
         let kind = if request.target.contains("/manifests/") { manifest_type } else { "application/octet-stream" };
-        let mut headers = vec![format!("Content-Type: {kind}"), format!("Docker-Content-Digest: sha256:{}", sha256(body))];
+        let mut headers =
+            vec![format!("Content-Type: {kind}"), format!("Docker-Content-Digest: sha256:{}", sha256(body))];
         // The server sends a body even for HEAD, which the client must not take for the next answer.
         headers.push("Connection: close".to_owned());
         Response::Send { status: 200, headers, body: body.clone() }
@@ -103,7 +106,7 @@ fn names_cannot_become_options_or_paths_and_a_login_is_not_printed() {
     let with_login = chart.server.url().replace("//", "//robot:hunter2@");
     let refusals = [
         ("chart: '../../escape'".to_owned(), "no safe file name"),
-        ("chart: '--untar'".to_owned(), "no safe file name"),
+        ("chart: '--untar', releaseName: 'a'".to_owned(), "no safe file name"),
         ("releaseName: '--post-renderer=x'".to_owned(), "would be read as an option"),
         (format!("repo: '{with_login}/absent'"), "ProcessError"),
     ];
@@ -128,7 +131,13 @@ fn a_terminal_shows_progress_while_a_chart_downloads() {
     let chart = Chart::with_template(ECHO);
     let project = Project::with_env(&env_of(&format!("[{}]", release(&chart.pin(), "values: {}"))));
     let mut terminal = tools::command("script");
-    terminal.args(["--quiet", "--return", "--command", &format!("stty cols 80 rows 24; '{KONFIG}' build prod"), "/dev/null"]);
+    terminal.args([
+        "--quiet",
+        "--return",
+        "--command",
+        &format!("stty cols 80 rows 24; '{KONFIG}' build prod"),
+        "/dev/null",
+    ]);
     terminal.current_dir(project.root()).env("TERM", "xterm").env_remove("NO_COLOR");
     Run::of(&mut terminal).succeeds().prints("Downloading sample@1.0.0");
     fs::remove_dir_all(project.path(".konfig")).unwrap();

@@ -5,12 +5,18 @@ use std::fs;
 use crate::support::project::{CONFIG, Project, Run, env_of};
 
 const FILES: [(&str, &str); 7] = [
-    ("konfig.json", "{\n  \"$schema\": \"x\",\n  \"root\": \".\",\n  \"envs\": {},\n  \"outDir\": {\"manifests\": \"out\"}\n}\n"),
+    (
+        "konfig.json",
+        "{\n  \"$schema\": \"x\",\n  \"root\": \".\",\n  \"envs\": {},\n  \"outDir\": {\"manifests\": \"out\"}\n}\n",
+    ),
     ("images.json", "{\n  \"envs\": {\"prod\": {\"api\": \"café:1\"}}\n}\n"),
     ("tsconfig.json", "{\n  // paths\n  \"compilerOptions\": {\"paths\": {\"@/*\": [\"./größe/*\"]}}\n}\n"),
     ("package.json", "{\n  \"imports\": {\"#images\": \"./images.json\"}\n}\n"),
     ("größe/text.ts", "export const text = `één\n  два\n`\n"),
-    ("größe/vendor.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: vendor\ndata:\n  text: |\n    één\n    два\n"),
+    (
+        "größe/vendor.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: vendor\ndata:\n  text: |\n    één\n    два\n",
+    ),
     (
         "env/prod.ts",
         r##"import { Bundle, Manifest } from "@konfig.ts/core"
@@ -52,7 +58,10 @@ fn files_give_the_same_result_however_they_were_saved() {
         assert_eq!(read("own"), format!("{head}  name: own\ndata:\n  image: café:1\n  text: |\n    één\n      два\n"));
         assert_eq!(read("vendor"), format!("{head}  name: vendor\ndata:\n  text: |\n    één\n    два\n"));
         Run::of(project.command(&["set", "prod", "api", "2"]).current_dir(project.path("日本 #1"))).succeeds();
-        assert_eq!(project.read("日本 #1/images.json"), "{\n\t\"envs\": {\n\t\t\"prod\": {\n\t\t\t\"api\": \"2\"\n\t\t}\n\t}\n}\n");
+        assert_eq!(
+            project.read("日本 #1/images.json"),
+            "{\n\t\"envs\": {\n\t\t\"prod\": {\n\t\t\t\"api\": \"2\"\n\t\t}\n\t}\n}\n"
+        );
     }
 }
 
@@ -70,10 +79,16 @@ fn a_mistake_in_konfig_json_gives_its_line_column_and_remedy() {
         ("{\n  // sources\n  \"root\": \".\"\n}", "line 2, column 3: JSON allows no comments"),
         ("{\n  \"root\": \"é\" /* here */\n}", "line 2, column 15: JSON allows no comments"),
         ("{\n  \"root\": \".\",\n}", "line 2, column 14: JSON allows no trailing comma"),
-        ("{\n  \"root\": \".\",\n  \"outdir\": {}\n}", "line 3, column 3: unknown key `outdir`; did you mean `outDir`?"),
+        (
+            "{\n  \"root\": \".\",\n  \"outdir\": {}\n}",
+            "line 3, column 3: unknown key `outdir`; did you mean `outDir`?",
+        ),
         ("{\"envs\": {\"a\": {\"entyr\": \"\"}}}", "column 17: unknown key `envs.a.entyr`; did you mean `entry`?"),
         ("{\"diff\": {\"zzz\": 1}}", "unknown key `diff.zzz`; the valid keys are baseline"),
-        ("{\n  \"cacheInclude\": [\"a\", null]}", "line 2, column 25: `cacheInclude.1` must be of type string, not null"),
+        (
+            "{\n  \"cacheInclude\": [\"a\", null]}",
+            "line 2, column 25: `cacheInclude.1` must be of type string, not null",
+        ),
         ("{\"root\": \".\", \"envs\": {}, \"outDir\": {}}", "`outDir` lacks the key `manifests`"),
         ("", "the file is empty"),
         (&"[".repeat(200_000), "nesting is deeper than the limit"),
@@ -87,7 +102,8 @@ fn a_mistake_in_konfig_json_gives_its_line_column_and_remedy() {
 #[test]
 fn a_crd_of_several_megabytes_is_ordinary() {
     let project = Project::with_env(&env_of(r#"[Manifest.embedYaml({ path: "crd.yaml" })]"#));
-    let fields: String = (0..20_000).map(|n| format!("  f{n:05}:\n    description: {}\n", "word ".repeat(30) + "end")).collect();
+    let fields: String =
+        (0..20_000).map(|n| format!("  f{n:05}:\n    description: {}\n", "word ".repeat(30) + "end")).collect();
     let crd = format!("apiVersion: v1\nkind: Big\nmetadata:\n  name: big\nspec:\n{fields}");
     assert!(crd.len() > 3 << 20);
     project.write("crd.yaml", &crd).run(&["build", "prod"]).succeeds();

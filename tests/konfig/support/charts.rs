@@ -54,7 +54,8 @@ impl Chart {
 /// Puts a `helm` into `folder` that notes its arguments in `folder/calls` and runs the real one. Gives the `PATH` for it.
 pub fn counting_helm(folder: &Path) -> String {
     let (script, calls) = (folder.join("helm"), folder.join("calls"));
-    let text = format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec '{}' \"$@\"\n", calls.display(), tools::find("helm").display());
+    let text =
+        format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec '{}' \"$@\"\n", calls.display(), tools::find("helm").display());
     fs::write(&script, text).unwrap();
     fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
     format!("{}:{}", folder.display(), tools::search_path().display())
