@@ -10,6 +10,7 @@
 mod api;
 mod cli;
 mod config;
+mod controller;
 mod diff;
 mod digest;
 mod eval;
@@ -22,7 +23,9 @@ mod object;
 mod output;
 mod pipeline;
 mod publish;
+mod sandbox;
 mod sdk;
+mod server;
 mod source;
 mod telemetry;
 mod text;

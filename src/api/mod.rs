@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 pub use spec::{EnvFrom, KonfigEnv, Level, Mode, SecretRef};
 pub use status::{Columns, DiffCounts, KonfigEnvStatus};
 
+use crate::digest::Digest;
+
 pub const FETCHED: &str = "Fetched";
 pub const RENDERED: &str = "Rendered";
 pub const VALIDATED: &str = "Validated";
@@ -28,13 +30,31 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
 
 impl KonfigEnv {
-    pub fn namespace_name(&self) -> &str {
+    pub fn namespace(&self) -> &str {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
 
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn uid(&self) -> &str {
+        self.metadata.uid.as_deref().unwrap_or_default()
+    }
+
+    /// Covers all that a user can change to ask for something: the spec and our annotations.
+    pub fn request_digest(&self) -> Digest {
+        let mut digest = Digest::new();
+        digest.add(self.uid()).add(self.metadata.generation.unwrap_or_default().to_le_bytes());
+        for name in [RECONCILE_AT, APPROVE_DELETIONS, ADOPT] {
+            digest.add(self.annotation(name).unwrap_or_default());
+        }
+        digest
+    }
+
     /// The env of konfig.json that this object renders.
-    pub fn env_name(&self) -> String {
-        self.spec.env.clone().unwrap_or_else(|| self.name_any())
+    pub fn env_name(&self) -> &str {
+        self.spec.env.as_deref().unwrap_or(self.name())
     }
 
     pub fn target_url(&self) -> &str {
@@ -45,6 +65,10 @@ impl KonfigEnv {
     pub fn target_secret(&self) -> Option<&SecretRef> {
         let inherited = self.spec.source.secret_ref.as_ref().filter(|_| self.target_url() == self.spec.source.url);
         self.spec.target.secret_ref.as_ref().or(inherited)
+    }
+
+    pub fn signing_secret(&self) -> Option<&SecretRef> {
+        self.spec.target.commit.as_ref()?.signing_secret_ref.as_ref()
     }
 
     /// The API server has checked the text, by the rule in the CRD.

@@ -17,7 +17,7 @@ pub struct KonfigEnvStatus {
     pub attempted_commit: Option<String>,
     /// The commit on the target branch that holds this output.
     pub rendered_commit: Option<String>,
-    /// The folder on the target branch that the env was last rendered for.
+    /// The folder of `renderedCommit` that holds it.
     pub path: Option<String>,
     /// The number of manifests in the last valid render.
     pub files: Option<i64>,
@@ -46,6 +46,12 @@ pub struct DiffCounts {
     pub changed: i64,
     /// Files that are gone.
     pub removed: i64,
+}
+
+impl DiffCounts {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl std::fmt::Display for DiffCounts {

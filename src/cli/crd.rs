@@ -1,9 +1,10 @@
 //! `konfig crd`: prints the CustomResourceDefinition of KonfigEnv.
 
-use crate::api;
+use super::terminal;
 use crate::failure::Result;
+use crate::{api, yaml};
 
 pub fn run() -> Result<()> {
-    print!("{}", serde_yaml::to_string(&api::definition()).unwrap_or_default());
+    terminal::say(yaml::from_typed(&api::definition()).trim_end());
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The command line: a file per subcommand. It owns printing and exit codes.
 
 mod build;
+mod controller;
 mod crd;
 mod diff;
 mod env_args;
@@ -45,10 +46,14 @@ enum Command {
     Helm(helm::Command),
     /// Run a script with the built-in packages
     Run(run::Args),
+    /// Keep the branch of every KonfigEnv in a cluster rendered
+    Controller(controller::Args),
     /// Print the CustomResourceDefinition of KonfigEnv
     Crd,
     #[command(name = crate::git::worker::COMMAND, hide = true)]
     GitWorker,
+    #[command(name = crate::sandbox::SUBCOMMAND, hide = true)]
+    Sandbox,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -63,8 +68,10 @@ impl Command {
             Command::Set(args) => args.run(),
             Command::Helm(command) => command.run(),
             Command::Run(args) => args.run(),
+            Command::Controller(args) => args.run(),
             Command::Crd => crd::run(),
             Command::GitWorker => crate::git::worker::run(),
+            Command::Sandbox => crate::sandbox::serve(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "konfig", &mut script);

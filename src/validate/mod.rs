@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use argocd::Destination;
 pub use checks::Silence;
-pub use guards::deletions;
+pub use guards::{Deletions, deletions};
 pub use report::{Coverage, Issue, Report, Severity};
 pub use schema::Crd;
 

@@ -3,7 +3,9 @@
 pub mod browser;
 pub mod charts;
 pub mod cluster;
+pub mod controller;
 pub mod daemon;
+pub mod env;
 pub mod git_repo;
 pub mod git_server;
 pub mod gitea;
