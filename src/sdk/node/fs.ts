@@ -3,7 +3,7 @@
 import { readBytes, readText, stat } from "konfig:host"
 import { checkOptions } from "../effect/internal/function.ts"
 import { wrongType } from "../runtime/errors.ts"
-import { listFolder, statOrThrow } from "../runtime/files.ts"
+import { listFolder, nonEmpty, statOrThrow } from "../runtime/files.ts"
 import { guard, unsupported } from "../runtime/guard.ts"
 import { type BufferEncoding, toEncoding } from "../runtime/text.ts"
 import { URL } from "../runtime/url.ts"
@@ -21,7 +21,7 @@ export interface Stats {
 }
 
 function toPath(path: PathLike): string {
-  if (typeof path === "string") return path
+  if (typeof path === "string") return nonEmpty(path)
   if (path instanceof URL) return fileURLToPath(path)
   throw typeof path === "number" ? unsupported("A file descriptor") : wrongType("path", "a string or a URL", path)
 }

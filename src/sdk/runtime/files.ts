@@ -3,10 +3,22 @@
 import { readDir, stat } from "konfig:host"
 import { withCode } from "./errors.ts"
 
+function notFound(path: string): Error {
+  return Object.assign(withCode(new Error(`ENOENT: no such file or directory, '${path}'`), "ENOENT"), { path })
+}
+
+/** The host would take the empty path for the working folder. */
+export function nonEmpty(path: string): string {
+  if (path === "") throw notFound(path)
+  return path
+}
+
 export function statOrThrow(path: string): { readonly type: "File" | "Directory"; readonly size: number } {
   const found = stat(path)
-  if (found === undefined) throw Object.assign(withCode(new Error(`ENOENT: no such file or directory, stat '${path}'`), "ENOENT"), { path })
-  return found
+  if (found !== undefined) return found
+  // Throws the error that tells a missing name from a file on the way.
+  readDir(path)
+  throw notFound(path)
 }
 
 /** Sorted names; if `recursive`, the sorted paths of everything below the folder. */

@@ -1,6 +1,7 @@
 // The global `URLSearchParams`.
 
 import { bytesToText, textToBytes } from "konfig:host"
+import { withCode } from "./errors.ts"
 
 type Pair = [name: string, value: string]
 
@@ -23,7 +24,7 @@ function parseQuery(query: string): Pair[] {
 
 function toPair(entry: Iterable<unknown>): Pair {
   const members = [...entry]
-  if (members.length !== 2) throw new TypeError("Each query pair must be an iterable [name, value] tuple")
+  if (members.length !== 2) throw withCode(new TypeError("Each query pair must be an iterable [name, value] tuple"), "ERR_INVALID_TUPLE")
   return [text(members[0]), text(members[1])]
 }
 

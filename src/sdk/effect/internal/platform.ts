@@ -1,9 +1,10 @@
 // The FileSystem and Path services that every render has.
 
 import { type HostError, readBytes, readText } from "konfig:host"
+import { Buffer } from "../../node/buffer.ts"
 import { basename, dirname, extname, isAbsolute, join, normalize, parse, relative, resolve, sep } from "../../node/path.ts"
 import { fileURLToPath } from "../../node/url.ts"
-import { listFolder, statOrThrow } from "../../runtime/files.ts"
+import { listFolder, nonEmpty, statOrThrow } from "../../runtime/files.ts"
 import { guard, unsupported } from "../../runtime/guard.ts"
 import { TaggedError } from "../Data.ts"
 import { FileSystem, type PlatformError } from "../FileSystem.ts"
@@ -32,7 +33,7 @@ function access<A>(method: string, path: string, read: (path: string) => A): Eff
     const reason = { _tag: REASONS[code] ?? "Unknown", module: "FileSystem", method, pathOrDescriptor: path }
     return Object.assign(new PlatformFailure({ message: `${reason._tag}: FileSystem.${method} (${path})`, reason }), { cause })
   }
-  return attempt({ try: () => read(path), catch: toFailure })
+  return attempt({ try: () => read(nonEmpty(path)), catch: toFailure })
 }
 
 function describeFile(path: string): { type: "File" | "Directory"; size: bigint } {
@@ -45,7 +46,7 @@ const fileSystem: FileSystem = guard<FileSystem>("FileSystem", {
     if (!/^utf-?8$/i.test(encoding)) throw unsupported(`The encoding "${encoding}"`)
     return access("readFile", path, () => readText(path).replace(/^\uFEFF/, ""))
   },
-  readFile: (path) => access("readFile", path, readBytes),
+  readFile: (path) => access("readFile", path, () => Buffer.from(readBytes(path))),
   exists: (path) => catchIf(as(access("access", path, statOrThrow), true), (error) => error.reason._tag === "NotFound", () => succeed(false)),
   readDirectory(path, options) {
     checkOptions("FileSystem.readDirectory", options, ["recursive"])

@@ -6,7 +6,7 @@ import { refuseArgument, setOwn, type Simplify } from "../function.ts"
 import {
   ABSENT, type Annotations, apply, type Codec, construct, Invalid, invalid, type Issue, makeSchema, type Node, nodeOf, type Run, schemaMethods, type Top
 } from "./node.ts"
-import { Literal } from "./scalars.ts"
+import { DECIMAL, Literal } from "./scalars.ts"
 
 /** Gathers the members of one object or array, and what is wrong with them. */
 class Assembly {
@@ -109,6 +109,7 @@ function classNode(Made: new(value: unknown) => object, identifier: string, inne
   return {
     ...inner,
     admits: (input, run) => takesFields(run) ? inner.admits(input, run) : input instanceof Made,
+    claims: (_, run) => !takesFields(run),
     expected: (run) => takesFields(run) ? inner.expected(run) : identifier,
     convert,
     checks: undefined
@@ -172,9 +173,8 @@ export function Tuple<const Items extends readonly Top[]>(elements: Items): Code
 function dictionary(key: Node, value: Node): Node {
   const convert = (input: Record<string, unknown>, run: Run): unknown => {
     const assembly = new Assembly({}, run)
-    const keyRun = run.mode === "decode" ? { ...run, fromText: true } : run
     for (const name of Object.keys(input)) {
-      const converted = apply(key, run.mode === "decode" || key.admits(name, run) ? name : Number(name), keyRun)
+      const converted = apply(key, !key.admits(name, run) && DECIMAL.test(name) ? Number(name) : name, run)
       if (!(converted instanceof Invalid)) assembly.add(name, value, input[name], converted as PropertyKey)
     }
     return assembly.finish()

@@ -87,6 +87,8 @@ export const ABSENT: unique symbol = Symbol("absent")
 export interface Node {
   /** Whether the input is of the right general kind. A union only tries, and only reports on, members that say yes. */
   readonly admits: (input: any, run: Run) => boolean
+  /** Inputs that are not admitted, but so near that a union reports this member's error for them. */
+  readonly claims?: (input: unknown, run: Run) => boolean
   /** The text after "Expected", for an input that is not admitted. */
   readonly expected: (run: Run) => string
   /** Gives the output or an `Invalid`, for an admitted input. Without it, the output is the input. */

@@ -1,35 +1,37 @@
 // Schemas of single values, and those that read a value from text.
 
 import { URL } from "../../../runtime/url.ts"
-import { format } from "../format.ts"
 import { refuseArgument } from "../function.ts"
 import { expecting, isInt, isNonEmpty } from "./checks.ts"
 import { apply, CHECK, type Codec, expectation, Invalid, invalid, makeSchema, type Node, nodeOf, type Run, type Top } from "./node.ts"
 
-const DECIMAL = /^[+-]?\d*\.?\d+(?:[Ee][+-]?\d+)?$/
+export const DECIMAL: RegExp = /^[+-]?\d*\.?\d+(?:[Ee][+-]?\d+)?$/
 const NOT_FINITE = ["Infinity", "-Infinity", "NaN"]
+const WORDS = '"Infinity" | "-Infinity" | "NaN"'
 
 const text: Node = { admits: (input) => typeof input === "string", expected: () => "string", shape: "text" }
 
 function numeric(finite: boolean): Node {
   const read = (input: string): number | Invalid => {
     if (DECIMAL.test(input) || (!finite && NOT_FINITE.includes(input))) return Number(input)
-    const other = finite ? [] : invalid(`Expected ${NOT_FINITE.map((word) => `"${word}"`).join(" | ")}`).issues
+    const other = finite ? [] : invalid(`Expected ${WORDS}`).issues
     return new Invalid([...invalid("Expected a string representing a finite number").issues, ...other])
   }
   return {
     admits: (input, run) => typeof input === (run.fromText ? "string" : "number"),
-    expected: (run) => run.fromText ? "string" : "number",
+    expected: (run) => !run.fromText ? "number" : finite ? "string" : `string | ${WORDS}`,
     convert: (input, run) => run.fromText ? read(input) : input
   }
 }
+
+const quoted = (value: unknown): string => typeof value === "string" ? JSON.stringify(value) : String(value)
 
 /** One of a few values, each of which Config reads from its text. */
 function oneOf(values: readonly unknown[], name?: string): Node {
   const spelling = (value: unknown, run: Run): unknown => run.fromText && value !== undefined ? String(value) : value
   return {
     admits: (input, run) => run.fromText ? values.some((value) => spelling(value, run) === input) : values.includes(input),
-    expected: (run) => (run.fromText ? undefined : name) ?? (values.map((value) => format(spelling(value, run))).join(" | ") || "never"),
+    expected: (run) => (run.fromText ? undefined : name) ?? (values.map((value) => quoted(spelling(value, run))).join(" | ") || "never"),
     convert: (input, run) => run.fromText ? values.find((value) => spelling(value, run) === input) : input,
     literals: values
   }
@@ -63,7 +65,7 @@ export interface Literals<L extends readonly LiteralValue[]> extends Codec<L[num
 }
 
 export function Literals<const L extends readonly LiteralValue[]>(literals: L): Literals<L> {
-  return makeSchema(oneOf(literals), { literals })
+  return makeSchema({ ...oneOf(literals), claims: (input) => literals.some((literal) => typeof literal === typeof input) }, { literals })
 }
 
 export function Enum<E extends Record<string, string | number>>(enums: E): Codec<E[keyof E]> {

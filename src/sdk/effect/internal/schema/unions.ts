@@ -11,7 +11,7 @@ import {
 import { Null, Undefined } from "./scalars.ts"
 
 function isCandidate(member: Node, input: any, run: Run): boolean {
-  if (!member.admits(input, run)) return false
+  if (!member.admits(input, run)) return member.claims?.(input, run) ?? false
   return member.tags === undefined || member.tags.every(([key, tag]) => input[key] === tag || (run.mode === "make" && input[key] === undefined))
 }
 
