@@ -1,4 +1,4 @@
-import { Array as List, Data, Duration, Encoding, Exit, flow, Function as Functions, identity, Match, Option, pipe, Record, Redacted, Result, Struct } from "effect"
+import { Array, Data, Duration, Encoding, Exit, flow, Function, identity, Match, Option, pipe, Record, Redacted, Result, Struct } from "effect"
 import { outcome, report, throws } from "./report.mjs"
 
 class Late extends Data.TaggedError("Late") {}
@@ -64,18 +64,18 @@ await report({
     ...["", "c8O8w58=", "YQ", "YQ==\r\n", "Y Q=", "Y=Q=", "YQ=a", "_w==", "/w==", "YR==", "====", "77u/YQ=="].map(Encoding.decodeBase64String)
   ],
   array: () => [
-    List.range(1, 3), List.range(3, 1), List.range(0.5, 2), ...[0, 2.7].map((count) => styles([count], List.makeBy, (i) => i * 2)),
-    styles([["a", "b"]], List.map, pair), styles([["a", "b"]], List.flatMap, pair), styles([new Set([5, 6])], List.filter, (_, i) => i > 0),
-    styles([["fig", "oak", "fir"]], List.groupBy, (name) => name[0]), List.groupBy(["constructor"], identity),
-    ...each([[1], new Set([1]), "ab"], List.fromIterable, List.isArray)
+    Array.range(1, 3), Array.range(3, 1), Array.range(0.5, 2), ...[0, 2.7].map((count) => styles([count], Array.makeBy, (i) => i * 2)),
+    styles([["a", "b"]], Array.map, pair), styles([["a", "b"]], Array.flatMap, pair), styles([new Set([5, 6])], Array.filter, (_, i) => i > 0),
+    styles([["fig", "oak", "fir"]], Array.groupBy, (name) => name[0]), Array.groupBy(["constructor"], identity),
+    ...each([[1], new Set([1]), "ab"], Array.fromIterable, Array.isArray)
   ],
   dedupe: () => [
-    List.dedupe([2, 1, 2, "2", NaN, NaN, null, undefined, null]),
+    Array.dedupe([2, 1, 2, "2", NaN, NaN, null, undefined, null]),
     ...[
       (n) => ({ a: [n] }), (n) => [n], (n) => new Date(n), (n) => new Set([n]), (n) => new Map([[0, n]]), Option.some, (n) => Redacted.make(n),
       (a) => new Crate({ a }), (n) => new URL(`a:${n}`)
-    ].map((make) => List.dedupe([make(1), make(2), make(1)]).length),
-    List.dedupe([{ a: 1, b: 2 }, { b: 2, a: 1 }, { a: 1 }, { a: 1, b: undefined }, [], {}])
+    ].map((make) => Array.dedupe([make(1), make(2), make(1)]).length),
+    Array.dedupe([{ a: 1, b: 2 }, { b: 2, a: 1 }, { a: 1 }, { a: 1, b: undefined }, [], {}])
   ],
   record: () => [
     styles([{ b: 1, a: 2 }], Record.map, (...args) => args), styles([{ b: 1, a: 2 }], Record.filter, (n, key) => n > 1 && key === "a"),
@@ -84,6 +84,6 @@ await report({
   struct: () => [Struct.pick, Struct.omit].map((operator) => styles([{ a: 1, b: undefined, c: 3, 4: 4 }], operator, ["c", "z", "b", 4])),
   functions: () => [
     pipe(1), pipe(1, (n) => n + 1, String), flow((a, b) => a - b, String)(3, 1), identity(1),
-    Functions.pipe === pipe, Functions.flow === flow, Functions.identity === identity
+    Function.pipe === pipe, Function.flow === flow, Function.identity === identity
   ]
 })

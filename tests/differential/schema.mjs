@@ -1,7 +1,7 @@
 import { Effect, Schema } from "effect"
 import { outcome, report } from "./report.mjs"
 
-const { Int, NumberFromString, String: Text } = Schema
+const [Int, NumberFromString, Text] = [Schema.Int, Schema.NumberFromString, Schema.String]
 class Plot extends Schema.Class("Plot")({ rows: NumberFromString, name: Schema.optionalKey(Text) }) {
   get area() {
     return this.rows * 2

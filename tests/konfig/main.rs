@@ -7,6 +7,7 @@ mod errors;
 mod helm;
 mod inputs;
 mod install;
+mod runtime;
 mod support;
 mod tools_script;
 mod yaml;

@@ -31,7 +31,7 @@ export function gen(body: AnyFunction, second?: unknown): AnyEffect {
 
 type Body<Args extends unknown[], Y, A> = (...args: Args) => Generator<Y, A, never>
 type Made<Y, A> = Effect<A, ErrorOf<Y>, ServicesOf<Y>>
-type Step<Args extends unknown[], From, To> = (self: From, ...args: NoInfer<Args>) => To
+type Step<Args extends unknown[], From, To> = (self: From, ...args: Args) => To
 
 /** Makes a function that returns an Effect out of a generator function; the steps are piped over that Effect. */
 export interface Fn {
