@@ -59,12 +59,22 @@ impl Args {
         let is_json = self.format == Format::Json;
         let report = self.validate().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
         if is_json {
-            say(serde_json::json!(report));
+            self.print_json(&report);
         }
         match report.failure {
             Some(failure) => Err(Failure::new(&failure.tag, format!("env '{}': {}", self.target.env, failure.message))),
             None => Ok(()),
         }
+    }
+
+    /// A failed report also has the members that every failure has in a JSON mode.
+    fn print_json(&self, report: &Report) {
+        let mut json = serde_json::json!(report);
+        json["env"] = self.target.env.as_str().into();
+        if let Some(failure) = &report.failure {
+            (json["error"], json["message"]) = (failure.tag.as_str().into(), failure.summary().into());
+        }
+        say(json);
     }
 
     fn validate(&self) -> Result<Report> {

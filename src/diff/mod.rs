@@ -18,3 +18,6 @@ pub use redact::Redaction;
 pub use report::{Counts, Format, Options, Report};
 pub use secrets::each_secret_value;
 pub use structural::{Diff, Document, Entry, diff_files};
+
+#[cfg(test)]
+mod tests;

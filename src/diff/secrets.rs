@@ -9,6 +9,7 @@ use crate::digest::sha256_hex;
 use crate::object::{LAST_APPLIED, is_sops_ciphertext, text};
 use crate::pipeline::Identity;
 use crate::value::Value;
+use crate::yaml;
 
 /// Starts a string that stands for a secret value, and goes on with its digest.
 const TOKEN: &str = "\0secret:";
@@ -21,7 +22,7 @@ const SOPS_VOLATILE: [&str; 5] = ["mac", "lastmodified", "version", "enc", "crea
 pub fn tokenize(object: &mut Value) {
     let mut to_token = |value: &mut Value| {
         if !is_token(value) {
-            *value = Value::String(format!("{TOKEN}{}", sha256_hex(format!("{value:?}").as_bytes())));
+            *value = Value::String(format!("{TOKEN}{}", sha256_hex(yaml::serialize(value).as_bytes())));
         }
     };
     each_secret_value(object, &mut to_token);

@@ -103,3 +103,6 @@ fn applications(rendered: &Rendered) -> Vec<Option<&File>> {
     let by_name: rustc_hash::FxHashMap<_, _> = generated.map(|file| (Identity::of(&file.object).name, file)).collect();
     rendered.apps.iter().map(|app| by_name.get(app.name.as_str()).copied()).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,11 +3,17 @@
 mod build;
 mod command_line;
 mod conformance;
+mod diff;
 mod errors;
+mod graph;
 mod helm;
 mod inputs;
 mod install;
+mod kubeconform;
 mod runtime;
+mod schema;
+mod schema_agreement;
 mod support;
 mod tools_script;
+mod warnings;
 mod yaml;

@@ -59,6 +59,17 @@ pub fn out_of_bounds(value: &Value, schema: &Json, patterns: &mut Patterns) -> O
     }
 }
 
+/// `format` is `int32` or `int64`; any other has no limit.
+pub fn overflow(value: &Value, format: Option<&str>) -> Option<&'static str> {
+    match (format?, number(value)?) {
+        ("int32", number) if number < i32::MIN.into() || number > i32::MAX.into() => {
+            Some("expected an integer of 32 bits")
+        }
+        ("int64", number) if number.abs() > i64::MAX as f64 => Some("expected an integer of 64 bits"),
+        _ => None,
+    }
+}
+
 fn number(value: &Value) -> Option<f64> {
     match value {
         Value::Int(number) => Some(*number as f64),
@@ -91,7 +102,6 @@ fn bad_size(size: usize, schema: &Json, keywords: [&str; 2], unit: &str) -> Opti
 
 fn bad_number(number: f64, schema: &Json) -> Option<String> {
     let is_exclusive = |keyword: &str| schema[keyword] == true;
-    let format = schema["format"].as_str().unwrap_or_default();
     match (schema["minimum"].as_f64(), schema["maximum"].as_f64()) {
         (Some(min), _) if number < min => Some(format!("expected at least {min}")),
         (Some(min), _) if number == min && is_exclusive("exclusiveMinimum") => {
@@ -101,10 +111,6 @@ fn bad_number(number: f64, schema: &Json) -> Option<String> {
         (_, Some(max)) if number == max && is_exclusive("exclusiveMaximum") => {
             Some(format!("expected less than {max}"))
         }
-        _ if format == "int32" && !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number) => {
-            Some("expected an integer of 32 bits".to_owned())
-        }
-        _ if format == "int64" && number.abs() > i64::MAX as f64 => Some("expected an integer of 64 bits".to_owned()),
         _ => None,
     }
 }

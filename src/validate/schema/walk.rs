@@ -1,7 +1,9 @@
 //! Walks an object beside its schema, by the API server's rules and not those of JSON Schema: a field that the schema
 //! does not list is refused, and a field with a default is never missing.
 
-use serde_json::Value as Json;
+use std::sync::LazyLock;
+
+use serde_json::{Value as Json, json};
 
 use super::builtin::Builtins;
 use super::scalars::{self, Patterns};
@@ -10,20 +12,26 @@ use crate::text::nearest;
 use crate::value::{Map, Value};
 
 /// Type and field that Kubernetes' schemas call required, but that the API server defaults or lets be empty.
-const NOT_REQUIRED: [(&str, &str); 12] = [
+const NOT_REQUIRED: [(&str, &str); 16] = [
     ("CSIDriver", "spec"),
     ("CustomResourceDefinitionVersion", "served"),
     ("CustomResourceDefinitionVersion", "storage"),
     ("EndpointSlice", "endpoints"),
     ("HTTPHeader", "value"),
+    ("ISCSIVolumeSource", "lun"),
     ("LimitRangeSpec", "limits"),
+    ("LocalObjectReference", "name"),
     ("NetworkPolicySpec", "podSelector"),
     ("PreferredSchedulingTerm", "preference"),
     ("PriorityClass", "value"),
     ("RoleRef", "apiGroup"),
+    ("SleepAction", "seconds"),
     ("StatefulSetSpec", "serviceName"),
     ("Sysctl", "value"),
+    ("TokenRequest", "audience"),
 ];
+
+static STRING: LazyLock<Json> = LazyLock::new(|| json!({"type": "string"}));
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -46,6 +54,8 @@ struct Node<'a> {
     name: &'a str,
     /// A custom resource has `apiVersion`, `kind` and `metadata`, whatever its schema says.
     is_resource: bool,
+    /// From here down, the server drops unknown fields without a word.
+    is_lenient: bool,
 }
 
 impl<'a> Node<'a> {
@@ -67,8 +77,11 @@ impl<'a> Walker<'a> {
     }
 
     pub fn check(&mut self, object: &Value, schema: &'a Json, origin: Origin) -> Vec<Problem> {
-        self.value(object, Node { schema, origin, name: "", is_resource: origin == Origin::Crd });
-        std::mem::take(&mut self.problems)
+        self.value(object, Node { schema, origin, name: "", is_resource: origin == Origin::Crd, is_lenient: false });
+        let mut problems = std::mem::take(&mut self.problems);
+        // The server drops a custom resource's status after looking for unknown fields, and before anything else.
+        problems.retain(|problem| origin == Origin::Builtin || problem.is_unknown_field || !is_status(&problem.path));
+        problems
     }
 
     fn value(&mut self, value: &Value, mut node: Node<'a>) {
@@ -86,7 +99,9 @@ impl<'a> Walker<'a> {
             // The unions in a CRD's own definition: a schema, or else something simpler.
             (_, Some(choices)) if node.origin == Origin::Builtin => {
                 let choice = if value.as_object().is_some() { choices.first() } else { choices.last() };
-                choice.into_iter().for_each(|choice| self.value(value, node.child(choice)));
+                choice
+                    .into_iter()
+                    .for_each(|choice| self.value(value, Node { is_lenient: true, ..node.child(choice) }));
             }
             _ => self.typed(value, node),
         }
@@ -95,6 +110,11 @@ impl<'a> Walker<'a> {
     fn typed(&mut self, value: &Value, node: Node<'a>) {
         if let Some(expected) = scalars::wrong_type(value, node.schema) {
             return self.report(format!("expected {expected}, found {}", value.type_name()));
+        }
+        // The `format` of an integer in a CRD is not enforced.
+        let width = if node.name == "IntOrString" { Some("int32") } else { node.schema["format"].as_str() };
+        if let Some(problem) = scalars::overflow(value, width).filter(|_| node.origin == Origin::Builtin) {
+            self.report(problem.to_owned());
         }
         if let Some(problem) = scalars::out_of_bounds(value, node.schema, &mut self.patterns) {
             self.report(problem);
@@ -118,13 +138,13 @@ impl<'a> Walker<'a> {
         for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
             let mark = self.path.enter_key(key);
             match (key, fields.get(key)) {
-                ("apiVersion" | "kind", _) if node.is_resource => {}
+                ("apiVersion" | "kind", _) if node.is_resource => self.value(value, node.child(&STRING)),
                 ("metadata", _) if node.is_resource => {
                     self.value(value, Node { origin: Origin::Builtin, ..node.child(&self.builtins.metadata) });
                 }
                 (_, Some(field)) => self.value(value, node.child(field)),
                 _ if others.is_object() => self.value(value, node.child(others)),
-                _ if is_open => {}
+                _ if is_open || node.is_lenient => {}
                 _ => self.unknown(key, fields),
             }
             self.path.leave(mark);
@@ -140,11 +160,11 @@ impl<'a> Walker<'a> {
     }
 
     fn missing(&mut self, map: &Map, node: Node) {
-        // The server drops a status that comes with a manifest.
-        if self.path.as_str().split(['.', '[']).next() == Some("status") {
+        if is_status(self.path.as_str()) {
             return;
         }
-        for field in node.schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str) {
+        let listed = node.schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str);
+        for field in listed.chain(["apiVersion", "kind"].into_iter().filter(|_| node.is_resource)) {
             let is_excused = match node.origin {
                 Origin::Builtin => field == "metadata" || NOT_REQUIRED.contains(&(node.name, field)),
                 Origin::Crd => !node.schema["properties"][field]["default"].is_null(),
@@ -160,4 +180,9 @@ impl<'a> Walker<'a> {
     fn report(&mut self, message: String) {
         self.problems.push(Problem { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
     }
+}
+
+/// Whether `path` lies in the status, which a manifest cannot set.
+fn is_status(path: &str) -> bool {
+    path.split(['.', '[']).next() == Some("status")
 }

@@ -10,6 +10,7 @@ pub mod git_repo;
 pub mod git_server;
 pub mod gitea;
 pub mod http_server;
+pub mod manifests;
 pub mod project;
 pub mod ssh_server;
 pub mod tools;

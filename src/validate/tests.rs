@@ -1,0 +1,171 @@
+//! What only the controller asks for: the guards, and the checks that know where the render is pushed.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use super::{Crd, Destination, Options, Report, Severity, check, deletions};
+use crate::pipeline::{App, File, Inputs, Rendered, Trust};
+
+fn object(kind: &str, name: &str, rest: Json) -> Json {
+    let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
+    object.as_object_mut().unwrap().extend(rest.as_object().cloned().unwrap());
+    object
+}
+
+/// Validates an object of the app `web` in the namespace `shop`, or that app's Application.
+fn validate(object: Json, options: &Options) -> Report {
+    let path =
+        format!("web/{}-{}.yaml", object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap());
+    let app = (object["kind"] != "Application").then_some(0);
+    let rendered = Rendered {
+        files: vec![File { path, app, text: object.to_string(), object: object.into() }],
+        apps: vec![App { name: "web".into(), folder: "web".into(), namespace: Some("shop".into()) }],
+        applications_folder: None,
+        modules: Vec::new(),
+        warnings: Vec::new(),
+        encrypted: Vec::new(),
+        inputs: Inputs::default(),
+        out_dir: "/out".into(),
+    };
+    check(&rendered, options, &Trust::User)
+}
+
+fn reason(report: &Report) -> Option<&str> {
+    assert_eq!(report.valid, report.failure.is_none());
+    report.failure.as_ref().map(|failure| failure.tag.as_str())
+}
+
+fn allowing(globs: &[&str]) -> Options {
+    Options { allow_plaintext_secrets: Some(globs.iter().map(|glob| glob.to_string()).collect()), ..Options::default() }
+}
+
+fn pushing_to(url: &str, branch: &str, path: &str) -> Options {
+    Options {
+        destination: Some(Destination { url: url.into(), branch: branch.into(), path: path.into() }),
+        ..Options::default()
+    }
+}
+
+#[test]
+fn a_plaintext_secret_is_refused_however_it_is_dressed() {
+    let values = json!({"stringData": {"word": "sesame"}});
+    let secret = object("Secret", "gate", values.clone());
+    let applied = json!({"name": "gate", "annotations": {crate::object::LAST_APPLIED: "sesame"}});
+    let disguises = [
+        secret.clone(),
+        object("Secret", "gate", json!({"data": {"word": "c2VzYW1l"}})),
+        object("Secret", "gate", json!({"apiVersion": "/v1", "StringData": "sesame"})),
+        object("Secret", "gate", json!({"metadata": applied})),
+        object("SECRET", "gate", values.clone()),
+        object("Bag", "bag", json!({"items": [{"items": [secret]}]})),
+        object("SecretList", "named", json!({"items": [{"metadata": {"name": "gate"}, "data": {"word": "sesame"}}]})),
+        object("SopsSecret", "gate", json!({"spec": {"secretTemplates": [values]}})),
+    ];
+    for disguise in disguises {
+        let report = validate(disguise.clone(), &allowing(&["other/*", "shop/gat"]));
+        assert_eq!(reason(&report), Some("PlaintextSecret"), "{disguise}");
+        assert!(report.message().contains("shop/gate") && !json!(report).to_string().contains("sesame"), "{report:?}");
+        assert_eq!(reason(&validate(disguise, &allowing(&["shop/ga*"]))), None);
+    }
+}
+
+#[test]
+fn what_holds_no_plaintext_passes_the_guard() {
+    let harmless = [
+        object("Secret", "token", json!({"type": "kubernetes.io/service-account-token", "data": {"ca": ""}})),
+        object("Secret", "pointer", json!({"apiVersion": "vault.example.com/v1", "data": {"path": "a/b"}})),
+        object(
+            "SopsSecret",
+            "partly",
+            json!({"spec": {"secretTemplates": [{"data": {"user": "app", "word": "ENC[x]"}}]}}),
+        ),
+    ];
+    for object in harmless {
+        assert_eq!(reason(&validate(object, &allowing(&[]))), None);
+    }
+}
+
+#[test]
+fn the_guard_goes_by_the_namespace_of_the_secret_and_cannot_be_silenced() {
+    let metadata =
+        json!({"name": "gate", "namespace": "bank", "annotations": {"konfig.dev/silence": "plaintext-secret"}});
+    let secret = object("Secret", "gate", json!({"metadata": metadata, "data": {"k": "dg=="}}));
+    assert_eq!(reason(&validate(secret.clone(), &allowing(&["shop/*"]))), Some("PlaintextSecret"));
+    assert_eq!(reason(&validate(secret, &allowing(&["bank/gate"]))), None);
+}
+
+#[test]
+fn a_setting_that_cannot_be_read_fails_and_is_named() {
+    let message = |options: &Options| validate(object("ConfigMap", "c", json!({})), options).message();
+    assert!(message(&allowing(&["shop/["])).starts_with("1 issue(s): guards.allowPlaintextSecrets: "));
+    let silence = Options { silence: vec!["missing-secrt".into()], ..Options::default() };
+    assert!(message(&silence).starts_with("1 issue(s): validation.silence: no check is named 'missing-secrt'"));
+}
+
+#[test]
+fn output_from_which_argo_cd_would_lose_objects_is_an_error_once_it_is_to_be_pushed() {
+    let skipped = object("ConfigMap", "c", json!({"data": {"k": "+argocd:skip-file-rendering"}}));
+    let chart = object("ClusterRole", "myChart", json!({"apiVersion": "rbac.authorization.k8s.io/v1"}));
+    let pushing = pushing_to("https://git.example.com/a.git", "main", "out");
+    for (object, name) in [(skipped, "skipped-file"), (chart, "read-as-chart")] {
+        assert_eq!(reason(&validate(object.clone(), &Options::default())), None);
+        assert_eq!(reason(&validate(object.clone(), &pushing)), Some("StructuralValidationFailed"));
+        assert_eq!(validate(object, &Options { silence: vec![name.into()], ..pushing.clone() }).issues, []);
+    }
+}
+
+#[test]
+fn an_application_is_compared_with_where_its_app_is_pushed() {
+    let options = pushing_to("git@git.example.com:acme/infra.git", "rendered", "manifests/prod");
+    let warnings = |url: &str, revision: &str, path: &str| {
+        let source = json!({"repoURL": url, "targetRevision": revision, "path": path});
+        let report = validate(object("Application", "web", json!({"spec": {"source": source}})), &options);
+        assert!(report.valid && !report.message().contains("sesame"));
+        report.with(Severity::Warning).map(|issue| issue.path.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(warnings("https://git.example.com/acme/infra", "refs/heads/rendered", "./manifests/prod/web/"), [""; 0]);
+    assert_eq!(
+        warnings("https://bot:sesame@git.example.com/acme/other", "HEAD", "manifests/prod"),
+        ["spec.source.repoURL", "spec.source.targetRevision", "spec.source.path"]
+    );
+}
+
+#[test]
+fn an_installed_crd_is_used_after_its_trip_to_the_render() {
+    let schema = json!({"type": "object", "description": "prose", "properties": {"size": {"type": "integer"}}});
+    let versions = json!([{"name": "v1", "served": true, "schema": {"openAPIV3Schema": schema}}]);
+    let spec = json!({"group": "example.com", "names": {"kind": "Widget"}, "versions": versions});
+    let crd = object("CustomResourceDefinition", "w", json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec}));
+    let options = Options { schema: true, crds: Vec::from_iter(Crd::from_object(&crd.into())), ..Options::default() };
+    let options = rmp_serde::from_slice(&rmp_serde::to_vec_named(&options).unwrap()).unwrap();
+    let report = validate(object("Widget", "w", json!({"apiVersion": "example.com/v1", "size": "big"})), &options);
+    assert_eq!(reason(&report), Some("SchemaValidationFailed"));
+    let issue = "web/Widget-w.yaml size: expected an integer, found a string";
+    assert_eq!(report.message(), format!("1 issue(s): {issue}; schemas: 1 checked, 0 not checked"));
+}
+
+fn maps(app: &str, names: std::ops::Range<usize>) -> BTreeMap<String, String> {
+    names.map(|n| (format!("{app}/{n}.yaml"), object("ConfigMap", &format!("c{n}"), json!({})).to_string())).collect()
+}
+
+#[test]
+fn deletions_are_held_from_ten_up_and_above_the_percentage() {
+    let exceeds = |before, after, percent| deletions(&maps("a", 0..before), &maps("a", 0..after)).exceeds(percent);
+    assert!(exceeds(10, 0, 50) && exceeds(21, 10, 50) && exceeds(1000, 990, 0));
+    assert!(!exceeds(9, 0, 50) && !exceeds(20, 10, 50) && !exceeds(30, 0, 100));
+}
+
+#[test]
+fn deletions_are_counted_by_object_and_not_by_file() {
+    assert_eq!(deletions(&maps("old", 0..20), &maps("new", 0..20)).removed, 0);
+    assert_eq!(deletions(&maps("a", 0..20), &maps("a", 20..60)).removed, 20);
+
+    let twins: BTreeMap<_, _> = maps("a", 0..10).into_iter().chain(maps("b", 0..10)).collect();
+    assert_eq!(deletions(&twins, &maps("a", 0..10)).removed, 10);
+
+    let items = maps("a", 0..12).into_values().collect::<Vec<_>>().join(",");
+    let one_file = BTreeMap::from([("all.yaml".to_owned(), format!("{{kind: List, items: [{items}]}}"))]);
+    let lost = deletions(&one_file, &maps("a", 0..2)).to_string();
+    assert!(lost.starts_with("10 of 12 objects (84%) would be deleted: ConfigMap c10, "), "{lost}");
+}
