@@ -11,8 +11,10 @@ const NUMBERS = ["1", "-1.5", "+2", ".5", "5.", "1.0", "1e3", "1E-2", "-0", "007
 const [a, b] = [Config.string("A"), Config.int("B")]
 const PAIRS = [{}, { A: "a" }, { B: "1" }, { B: "x" }, { A: "a", B: "1" }, { A: "a", B: "x" }]
 
+process.env.ASSIGNED = "by the script"
+
 await report({
-  "the environment": () => [Config.string("SEASON"), Config.option(Config.string("BLANK")), Config.option(Config.string("season"))].map((c) => Effect.runSync(c)),
+  "the environment": () => ["SEASON", "season", "BLANK", "ASSIGNED", "toString"].map((name) => Effect.runSync(Config.option(Config.string(name)))),
   text: () => [...reads(a, " a "), ...reads(Config.nonEmptyString("A"), " "), ...reads(Config.redacted("A"), "s"), ...reads(Config.map(Config.redacted("A"), Redacted.value), "s")],
   number: () => reads(Config.number("A"), ...NUMBERS),
   finite: () => reads(Config.finite("A"), ...NUMBERS),

@@ -120,3 +120,23 @@ typeOf(pipe(List.range(1, 3), List.filter((n) => n > 1), List.map(String), List.
 typeOf(Record.map({ a: 1, b: 2 }, (n, key) => key + n)).is<{ a: string; b: string }>()
 typeOf(pipe({ a: 1, b: "" }, Struct.pick(["a"]))).is<{ a: number }>()
 typeOf(flow((a: number, b: number) => a + b, String)).is<(a: number, b: number) => string>()
+
+function decodeWith<A, I>(schema: Schema.Codec<A, I>, input: I): A {
+  return Schema.decodeSync(schema)(input)
+}
+typeOf(decodeWith(Crate, { size: "1" })).is<Crate>()
+typeOf(decodeWith(Schema.Struct({ crate: Schema.NullOr(Crate) }), { crate: null })).is<{ readonly crate: Crate | null }>()
+
+const either = (late: boolean) => late ? Effect.fail(new Late({ days: 1 })) : Effect.map(Zone, (found) => found.domain)
+typeOf(Effect.gen(function*() {
+  return yield* either(true)
+})).is<Effect.Effect<string, Late, Zone>>()
+const annotated: Effect.Effect<readonly string[], Late | Lost, Zone> = Effect.forEach([true], (late): Effect.Effect<string, Late, Zone> => either(late))
+typeOf(annotated.pipe(Effect.catchTag(["Late", "Lost"], (error) => Effect.succeed(error._tag)))).is<Effect.Effect<readonly string[] | "Late" | "Lost", never, Zone>>()
+typeOf(annotated.pipe(Effect.catchIf((error) => error._tag === "Late", (late) => Effect.succeed(late.days)), Effect.flip)).is<Effect.Effect<Lost, number | readonly string[], Zone>>()
+typeOf(annotated.pipe(Effect.tapError((error) => Effect.logError(error.message)), Effect.ignore)).is<Effect.Effect<void, never, Zone>>()
+typeOf(Effect.tryPromise({ try: async () => 1, catch: () => new Lost() }).pipe(Effect.zip(Effect.succeed("")))).is<Effect.Effect<[number, string], Lost>>()
+typeOf(Layer.unwrap(Effect.as(Config.string("A"), site))).is<Layer.Layer<Site, Config.ConfigError, Zone>>()
+typeOf(Context.Reference("Rows", { defaultValue: () => 1 }).pipe(Effect.map((rows) => rows + 1))).is<Effect.Effect<number>>()
+typeOf(Config.string("A").pipe(Config.withDefault("a"), Config.orElse(() => Config.int("B")))).is<Config.Config<string | number>>()
+typeOf(Config.schema(Config.Array(Schema.Int), "A")).is<Config.Config<readonly number[]>>()

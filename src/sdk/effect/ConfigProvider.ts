@@ -1,6 +1,6 @@
 // Where Configs get their values.
 
-import { env } from "konfig:host"
+import { env } from "../node/process.ts"
 import { guard } from "../runtime/guard.ts"
 import { type Effect, isEffect } from "./internal/core.ts"
 import { checkOptions, dual, type Pipeable, pipeMethod } from "./internal/function.ts"
@@ -25,8 +25,8 @@ function member(parent: any, key: string | number): unknown {
 /** Reads the variable named by the path, joined with `_`. A list may be spread over `NAME_0`, `NAME_1`… */
 export function fromEnv(options?: { readonly env?: Readonly<Record<string, string | undefined>> | undefined }): ConfigProvider {
   checkOptions("ConfigProvider.fromEnv", options, ["env"])
-  const given = options?.env
-  const read = (name: string): string | undefined => given === undefined ? env(name) || undefined : asText(member(given, name))
+  const variables = options?.env ?? env
+  const read = (name: string): string | undefined => asText(member(variables, name))
   return makeProvider((path) => {
     const name = path.join("_")
     const value = read(name)

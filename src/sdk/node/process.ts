@@ -5,7 +5,7 @@ import { guard } from "../runtime/guard.ts"
 
 export { cwd }
 
-/** What project code has set or deleted. Only project code sees these changes. */
+/** What project code has set or deleted. The programs that a render runs do not see these changes. */
 const changed = new Map<string, string | undefined>()
 
 function read(name: string | symbol): string | undefined {

@@ -50,7 +50,7 @@ type WithoutTag<E, Tag> = Exclude<E, { readonly _tag: Tag }>
 
 export const catchTag: {
   <E, const Tag extends TagOf<E>, T extends AnyEffect>(
-    tag: Tag | readonly Tag[], handler: (error: WithTag<NoInfer<E>, Tag>) => T
+    tag: Tag | readonly Tag[], handler: (error: WithTag<E, Tag>) => T
   ): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, Tag>, R, T>
   <A, E, R, const Tag extends TagOf<E>, T extends AnyEffect>(
     self: Effect<A, E, R>, tag: Tag | readonly Tag[], handler: (error: WithTag<E, Tag>) => T
@@ -65,7 +65,7 @@ type Handlers<E> = { readonly [Tag in TagOf<E>]?: (error: WithTag<E, Tag>) => An
 type Handled<Cases> = { [Tag in keyof Cases]: Cases[Tag] extends (error: never) => infer T ? T : never }[keyof Cases]
 
 export const catchTags: {
-  <E, Cases extends Handlers<E>>(cases: Cases & Handlers<NoInfer<E>>): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
+  <E, Cases extends Handlers<E>>(cases: Cases): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
   <A, E, R, Cases extends Handlers<E>>(self: Effect<A, E, R>, cases: Cases): Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
 } = dualWhen(core.isEffect, (self, cases, orElse) => {
   refuseArgument("The orElse argument of Effect.catchTags", orElse)

@@ -18,8 +18,8 @@ export interface Codec<out T, out E = T, out _DecodingServices = never, out _Enc
   readonly Type: T
   /** For `typeof schema.Encoded`; a type only. */
   readonly Encoded: E
-  check(...checks: readonly Check<this["Type"]>[]): this
-  annotate(annotations: Annotations): this
+  check<Self>(this: Self, ...checks: readonly Check<this["Type"]>[]): Self
+  annotate<Self>(this: Self, annotations: Annotations): Self
   /** Checks a value of the decoded type, and throws if it does not fit. */
   make(value: MakeInput<this>): T
 }
