@@ -37,7 +37,7 @@ export const flatMap: {
 } = dual(2, (self: unknown[], expand) => self.flatMap((item, index) => expand(item, index)))
 
 export const filter: {
-  <A, B extends A>(refinement: (item: NoInfer<A>, index: number) => item is B): (self: Iterable<A>) => B[]
+  <A, B extends A>(refinement: (item: A, index: number) => item is B): (self: Iterable<A>) => B[]
   <A>(predicate: (item: NoInfer<A>, index: number) => boolean): (self: Iterable<A>) => A[]
   <A, B extends A>(self: Iterable<A>, refinement: (item: A, index: number) => item is B): B[]
   <A>(self: Iterable<A>, predicate: (item: A, index: number) => boolean): A[]

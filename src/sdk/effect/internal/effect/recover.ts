@@ -32,7 +32,7 @@ export const catchFailure: {
 
 export const catchIf: {
   <E, Caught extends E, T extends AnyEffect>(
-    refinement: (error: NoInfer<E>) => error is Caught, handler: (error: Caught) => T
+    refinement: (error: E) => error is Caught, handler: (error: Caught) => T
   ): <A, R>(self: Effect<A, E, R>) => Or<A, Exclude<E, Caught>, R, T>
   <E, T extends AnyEffect>(predicate: (error: NoInfer<E>) => boolean, handler: (error: NoInfer<E>) => T): <A, R>(self: Effect<A, E, R>) => Or<A, E, R, T>
   <A, E, R, Caught extends E, T extends AnyEffect>(

@@ -21,7 +21,7 @@ export interface Codec<out T, out E = T, out _DecodingServices = never, out _Enc
   check<Self>(this: Self, ...checks: readonly Check<this["Type"]>[]): Self
   annotate<Self>(this: Self, annotations: Annotations): Self
   /** Checks a value of the decoded type, and throws if it does not fit. */
-  make(value: MakeInput<this>): T
+  make(value: NoInfer<MakeInput<this>>): T
 }
 
 type MakeInput<S extends { readonly Type: unknown }> = S extends { readonly "~make": infer Input } ? Input : S["Type"]
