@@ -35,6 +35,7 @@ pub fn init() -> Result<Telemetry> {
         .with(traces.map(|layer| layer.with_filter(own_spans)))
         .try_init()
         .map_err(|error| misconfigured(error.to_string()))?;
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(Telemetry(provider))
 }
 

@@ -13,6 +13,7 @@ mod kubeconform;
 mod runtime;
 mod schema;
 mod schema_agreement;
+mod server;
 mod support;
 mod tools_script;
 mod warnings;

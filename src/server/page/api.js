@@ -20,10 +20,11 @@ export const session = {
 }
 
 export class Problem extends Error {
-  /** @param {{ title: string, detail: string, reason?: string }} document */
-  constructor({ title, detail, reason }) {
+  /** @param {{ status: number, title: string, detail: string, reason?: string }} document */
+  constructor({ status, title, detail, reason }) {
     super(detail)
     this.name = reason ?? title
+    this.status = status
   }
 }
 
@@ -35,10 +36,10 @@ export class Problem extends Error {
 export async function get(path) {
   const token = session.token()
   const response = await fetch(`api/v1/${path}`, { headers: { authorization: `Bearer ${token}` } }).catch(() => {
-    throw new Problem({ title: "No answer", detail: "The controller cannot be reached." })
+    throw new Problem({ status: 0, title: "No answer", detail: "The controller cannot be reached." })
   })
   if (response.ok) return response.json()
-  const fallback = { title: `Status ${response.status}`, detail: response.statusText }
+  const fallback = { status: response.status, title: `Status ${response.status}`, detail: response.statusText }
   const problem = new Problem(await response.json().catch(() => fallback))
   if (response.status === 401 && token === session.token()) {
     dispatchEvent(new CustomEvent("unauthorized", { detail: problem.message }))

@@ -9,6 +9,8 @@ import { commitsView, diffView, validationView } from "./reports.js"
 /** @typedef {import("./api.js").EnvName} EnvName */
 
 const STEPS = ["Fetched", "Rendered", "Validated", "Published"]
+/** The answers that say "not now": the next refresh asks again. */
+const RETRIED = new Set([0, 429, 503])
 
 /** @param {Env} env @param {string} type */
 const condition = (env, type) => env.status.conditions?.find((found) => found.type === type)
@@ -33,7 +35,8 @@ function step(env, type) {
     found?.status === "True" ? ["passed", "✓"] : isWaiting ? ["waiting", "…"] : found?.status === "False" ? ["failed", "✕"] : ["unknown", "–"]
   const mark = html("span", { class: "mark", role: "img", "aria-label": found?.status ?? "Unknown" }, sign)
   const reason = found?.status === "False" && html("code", {}, found.reason)
-  const message = html("p", { class: "clamped", title: found?.message }, found?.message ?? "Not reached yet")
+  const brief = found?.message.replaceAll(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1") ?? "not reached yet"
+  const message = html("p", { class: "clamped", title: found?.message }, brief)
   return html("li", { class: `step ${kind}` }, html("h3", {}, mark, type, reason), message)
 }
 
@@ -83,19 +86,18 @@ function panel(id, title = "") {
   return {
     element,
     heading,
-    /** @template T @param {Promise<T>} answer @param {(answer: T) => Element} view @returns {Promise<boolean>} */
+    /**
+     * @template T
+     * @param {Promise<T>} answer
+     * @param {(answer: T) => Element} view
+     */
     async fill(answer, view) {
       const request = ++latest
       element.ariaBusy = "true"
-      const [content, succeeded] = await answer.then(view).then(
-        (shown) => /** @type {const} */ ([shown, true]),
-        (error) => /** @type {const} */ ([failure(error), false])
-      )
-      if (request === latest) {
-        update(body, content)
-        element.ariaBusy = "false"
-      }
-      return succeeded
+      const content = await answer.then(view).catch(failure)
+      if (request !== latest) return
+      update(body, content)
+      element.ariaBusy = "false"
     }
   }
 }
@@ -103,8 +105,8 @@ function panel(id, title = "") {
 /** @param {Env} env @param {string} ref */
 function diffTitle(env, ref) {
   if (ref) return `Preview of ${ref} against ${env.targetBranch}`
-  const { reason, status } = condition(env, "Published") ?? {}
-  return status === "True" && reason !== "DiffNonEmpty" && env.mode !== "DiffOnly" ? "Last published change" : "Pending change"
+  const isPending = env.mode === "DiffOnly" || condition(env, "Published")?.status === "False" || !env.status.renderedCommit
+  return isPending ? "Pending change" : "Last published change"
 }
 
 /** @param {EnvName} name @param {(env: Env) => void} onEnv Hears of each fresh copy of the env. */
@@ -129,18 +131,20 @@ export function envView(name, onEnv) {
   async function loadReports(env) {
     const asked = ref
     diff.heading.textContent = diffTitle(env, asked)
-    const rendered = about(name, "/diff", asked)
+    const compared = about(name, "/diff", asked)
     // The first request renders the ref; the other two are then answered from that render.
     /** @param {string} route */
-    const afterwards = (route) => rendered.catch(() => {}).then(() => about(name, route, asked))
-    const [, isComplete] = await Promise.all([
-      diff.fill(rendered, diffView),
-      validation.fill(afterwards("/validation"), validationView),
-      graph.fill(afterwards("/graph"), graphView),
-      commits.fill(about(name, "/commits"), commitsView)
-    ])
-    // When nothing rendered, the diff has already said why.
-    validation.element.hidden = graph.element.hidden = !isComplete && !(await rendered.catch(() => false))
+    const afterwards = (route) => compared.catch(() => {}).then(() => about(name, route, asked))
+    const answers = [compared, afterwards("/validation"), afterwards("/graph"), about(name, "/commits")]
+    void diff.fill(answers[0], diffView)
+    void validation.fill(answers[1], validationView)
+    void graph.fill(answers[2], graphView)
+    void commits.fill(answers[3], commitsView)
+    const problems = await Promise.all(answers.map((answer) => answer.then(() => undefined, (problem) => problem)))
+    if (asked !== ref) return
+    // When nothing rendered, the conditions or the diff have already said why.
+    validation.element.hidden = graph.element.hidden = Boolean(problems[1] && (problems[0] || problems[1].status === 422))
+    if (problems.some((problem) => problem && RETRIED.has(problem.status))) loadedFor = ""
   }
 
   async function refresh() {

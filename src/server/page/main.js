@@ -127,17 +127,19 @@ function repeat(pause, work) {
   }, pause)
 }
 
-/** @param {string | null} theme `light`, `dark`, or null to follow the system. */
-function setTheme(theme) {
-  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches
-  if (theme) document.documentElement.dataset.theme = theme
-  element("theme").textContent = isDark ? "Light theme" : "Dark theme"
-  element("theme").onclick = () => {
-    localStorage.setItem(THEME, isDark ? "light" : "dark")
-    setTheme(localStorage.getItem(THEME))
-  }
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)")
+const isDark = () => (localStorage.getItem(THEME) ?? (systemIsDark.matches ? "dark" : "light")) === "dark"
+
+function showTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "system"
+  element("theme").textContent = isDark() ? "Light theme" : "Dark theme"
 }
 
+systemIsDark.addEventListener("change", showTheme)
+element("theme").addEventListener("click", () => {
+  localStorage.setItem(THEME, isDark() ? "light" : "dark")
+  showTheme()
+})
 element("sign-in").addEventListener("submit", (event) => {
   event.preventDefault()
   const token = tokenInput.value.trim().replace(/^bearer\s+/i, "")
@@ -156,7 +158,7 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", route)
 addEventListener("unauthorized", (event) => signOut(/** @type {CustomEvent<string>} */ (event).detail))
 
-setTheme(localStorage.getItem(THEME))
+showTheme()
 repeat(ENV_REFRESH_MS, () => view?.refresh())
 repeat(LIST_REFRESH_MS, refreshList)
 if (session.token()) void signIn()

@@ -64,7 +64,7 @@ export function diffView({ objects, counts }) {
 
 /** @param {Issue} issue */
 function issueView({ severity, file, path, message, check }) {
-  const place = html("code", { class: "quiet" }, [file, path, check && `[${check}]`].filter(Boolean).join("  "))
+  const place = html("code", { class: "quiet" }, [file, path, check].filter(Boolean).join(" · "))
   return html("div", { class: "issue" }, badge(severity), html("div", {}, html("p", {}, message), place))
 }
 
