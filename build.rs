@@ -66,13 +66,15 @@ fn strip_types(name: &str, source: &str) -> String {
     }
 }
 
-/// The module whose default export stands in for the namespace object of `name`.
+/// The module whose default export stands in for the namespace object of `name`. Its `then` makes `import()` give that too.
 fn facade(name: &str) -> String {
     let label = name.trim_end_matches(".ts").trim_end_matches("/index").rsplit('/').next().unwrap_or(name);
     format!(
         "import * as namespace from \"{BUILT_IN}{name}\"\n\
          import {{ guardNamespace }} from \"{BUILT_IN}runtime/guard.ts\"\n\
-         export default guardNamespace({label:?}, namespace)"
+         const guarded = guardNamespace({label:?}, namespace)\n\
+         export default guarded\n\
+         export const then = (resolve) => resolve(guarded)"
     )
 }
 

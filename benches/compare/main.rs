@@ -1,9 +1,11 @@
 //! `cargo bench` measures every figure of docs/performance.md; `cargo bench -- validate` only those of that name.
 
 mod commands;
+mod controller;
 mod measure;
+mod rig;
 #[path = "../../tests/konfig/support/mod.rs"]
-#[allow(dead_code, reason = "the tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
 
 const BENCHMARKS: &[(&str, fn())] = &[
@@ -12,6 +14,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("cache-hit", commands::cache_hit),
     ("scaling", commands::scaling),
     ("releases", commands::releases),
+    ("webhook", controller::webhook),
+    ("shared-branch", controller::shared_branch),
+    ("history", controller::history),
+    ("fleet", controller::fleet),
+    ("soak", controller::soak),
 ];
 
 fn main() {

@@ -1,5 +1,6 @@
 //! One QuickJS runtime: its module loader, its event loop and its limits.
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -19,8 +20,8 @@ use crate::pipeline::World;
 const JS_STACK_BYTES: usize = 16 << 20;
 /// Beyond that, room for the parser, which recurses unchecked. Pages that are never touched cost nothing.
 pub const THREAD_STACK_BYTES: usize = 64 << 20;
-/// Reference counting frees all but cycles, so a small render need never stop to look for those.
-const FIRST_COLLECTION_BYTES: usize = 32 << 20;
+/// Reference counting frees all but cycles, and looking for those took a fifth of a large render to find next to none.
+const FIRST_COLLECTION_BYTES: usize = 512 << 20;
 
 /// Runs `work` with the exports of `src/sdk/runtime/driver.ts`. The thread needs [`THREAD_STACK_BYTES`].
 pub fn with_driver<T>(
@@ -100,20 +101,22 @@ type Kept = Persistent<Value<'static>>;
 
 /// Rejected promises that have no handler yet, each with its turn and its reason.
 #[derive(Default)]
-pub struct Rejections(std::cell::RefCell<(usize, HashMap<Kept, (usize, Kept)>)>);
+pub struct Rejections {
+    turns: Cell<usize>,
+    open: RefCell<HashMap<Kept, (usize, Kept)>>,
+}
 
 impl Rejections {
     fn track<'js>(&self, ctx: &Ctx<'js>, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
-        let (turn, open) = &mut *self.0.borrow_mut();
-        *turn += 1;
+        let (turn, mut open) = (self.turns.replace(self.turns.get() + 1), self.open.borrow_mut());
         match Persistent::save(ctx, promise) {
             promise if is_handled => open.remove(&promise),
-            promise => open.insert(promise, (*turn, Persistent::save(ctx, reason))),
+            promise => open.insert(promise, (turn, Persistent::save(ctx, reason))),
         };
     }
 
     fn first(&self) -> Option<Kept> {
-        self.0.borrow().1.values().min_by_key(|(turn, _)| turn).map(|(_, reason)| reason.clone())
+        self.open.borrow().values().min_by_key(|(turn, _)| turn).map(|(_, reason)| reason.clone())
     }
 }
 

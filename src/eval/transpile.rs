@@ -4,10 +4,11 @@ use std::path::Path;
 
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{
-    ExportSpecifier, ImportDeclaration, ImportDeclarationSpecifier, ImportOrExportKind, ModuleExportName, Program,
-    Statement, StringLiteral,
+    ExportSpecifier, Expression, ImportDeclaration, ImportDeclarationSpecifier, ImportExpression, ImportOrExportKind,
+    ModuleExportName, Program, Statement, StringLiteral,
 };
 use oxc::ast::builder::AstBuilder;
+use oxc::ast_visit::VisitMut;
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc::diagnostics::Diagnostics;
 use oxc::parser::Parser;
@@ -60,7 +61,11 @@ pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Output,
     first_error(&Transformer::new(&allocator, path, &transform).build_with_scoping(scoping, &mut program).diagnostics)?;
 
     let imports = imports(&program);
-    guard_namespaces(&allocator, &mut program, options.guards);
+    let mut guard = Guard { allocator: &allocator, applies: options.guards };
+    program.body.iter_mut().for_each(|statement| guard.namespace_in(statement));
+    if !parsed.module_record.dynamic_imports.is_empty() {
+        guard.visit_program(&mut program);
+    }
     let codegen = CodegenOptions {
         source_map_path: options.positions.then(|| path.to_owned()),
         comments: CommentOptions::disabled(),
@@ -103,29 +108,47 @@ fn imports(program: &Program) -> Vec<Import> {
     imports
 }
 
-fn guard_namespaces<'a>(allocator: &'a Allocator, program: &mut Program<'a>, guards: &dyn Fn(&str, bool) -> bool) {
-    let builder = AstBuilder::new(allocator);
-    let guarded = |source: &StringLiteral<'a>| {
-        StringLiteral::new(source.span, allocator.alloc_concat_strs_array([&source.value, GUARDED]), None, &builder)
-    };
-    for statement in &mut program.body {
+struct Guard<'a, 'o> {
+    allocator: &'a Allocator,
+    applies: &'o dyn Fn(&str, bool) -> bool,
+}
+
+impl<'a> Guard<'a, '_> {
+    fn mark(&self, source: &mut StringLiteral<'a>) {
+        source.value = self.allocator.alloc_concat_strs_array([&source.value, GUARDED]).into();
+        source.raw = None;
+    }
+
+    fn namespace_in(&self, statement: &mut Statement<'a>) {
+        let builder = AstBuilder::new(self.allocator);
         match statement {
-            Statement::ImportDeclaration(import) if guards(&import.source.value, false) => {
-                let ImportDeclaration { specifiers: Some(specifiers), source, .. } = &mut **import else { continue };
+            Statement::ImportDeclaration(import) if (self.applies)(&import.source.value, false) => {
+                let ImportDeclaration { specifiers: Some(specifiers), source, .. } = &mut **import else { return };
                 if let [ImportDeclarationSpecifier::ImportNamespaceSpecifier(all)] = specifiers.as_slice() {
                     let (span, local) = (all.span, all.local.clone());
                     specifiers[0] = ImportDeclarationSpecifier::new_import_default_specifier(span, local, &builder);
-                    *source = guarded(source);
+                    self.mark(source);
                 }
             }
-            Statement::ExportAllDeclaration(export) if guards(&export.source.value, true) => {
-                let Some(name) = export.exported.take() else { continue };
-                let (span, kind, source) = (export.span, ImportOrExportKind::Value, guarded(&export.source));
+            Statement::ExportAllDeclaration(export) if (self.applies)(&export.source.value, true) => {
+                let Some(name) = export.exported.take() else { return };
+                self.mark(&mut export.source);
+                let (span, kind, source) = (export.span, ImportOrExportKind::Value, export.source.clone());
                 let default = ModuleExportName::new_identifier_name(span, "default", &builder);
                 let specifier = ExportSpecifier::new(span, default, name, kind, &builder);
                 *statement = Statement::new_export_from_declaration(span, [specifier], source, kind, None, &builder);
             }
             _ => {}
+        }
+    }
+}
+
+impl<'a> VisitMut<'a> for Guard<'a, '_> {
+    fn visit_import_expression(&mut self, import: &mut ImportExpression<'a>) {
+        if let Expression::StringLiteral(source) = &mut import.source
+            && (self.applies)(&source.value, false)
+        {
+            self.mark(source);
         }
     }
 }

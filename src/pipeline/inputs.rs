@@ -37,13 +37,6 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// The files whose content was read.
-    pub fn files_read(&self) -> impl Iterator<Item = &Path> {
-        let read =
-            self.accesses.iter().filter(|(_, access, answer)| *access == Access::Read && !answer.starts_with('!'));
-        read.map(|(path, ..)| path.as_path())
-    }
-
     /// Whether `source` gives every recorded answer again.
     pub fn hold_in(&self, source: &dyn Source) -> bool {
         self.accesses.iter().all(|(path, access, answer)| {

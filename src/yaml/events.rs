@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use unsafe_libyaml as sys;
+use unsafe_libyaml as unsafe_yaml;
 
 use super::ParseError;
 
@@ -31,7 +31,7 @@ pub enum Event {
 
 pub struct Events<'a> {
     /// Boxed, as the parser points to itself.
-    parser: Box<MaybeUninit<sys::yaml_parser_t>>,
+    parser: Box<MaybeUninit<unsafe_yaml::yaml_parser_t>>,
     input: &'a str,
     position: (u64, u64),
     not_send: PhantomData<*const ()>,
@@ -42,9 +42,9 @@ impl<'a> Events<'a> {
         let mut parser = Box::new(MaybeUninit::uninit());
         // SAFETY: initialisation fills the box, and can fail only by aborting. `input` outlives the parser.
         unsafe {
-            _ = sys::yaml_parser_initialize(parser.as_mut_ptr());
-            sys::yaml_parser_set_encoding(parser.as_mut_ptr(), sys::YAML_UTF8_ENCODING);
-            sys::yaml_parser_set_input_string(parser.as_mut_ptr(), input.as_ptr(), input.len() as u64);
+            _ = unsafe_yaml::yaml_parser_initialize(parser.as_mut_ptr());
+            unsafe_yaml::yaml_parser_set_encoding(parser.as_mut_ptr(), unsafe_yaml::YAML_UTF8_ENCODING);
+            unsafe_yaml::yaml_parser_set_input_string(parser.as_mut_ptr(), input.as_ptr(), input.len() as u64);
         }
         Events { parser, input, position: (0, 0), not_send: PhantomData }
     }
@@ -58,13 +58,13 @@ impl<'a> Events<'a> {
         let mut event = MaybeUninit::uninit();
         // SAFETY: the parser is initialised. On success so is the event, which is copied and then deleted once.
         unsafe {
-            if sys::yaml_parser_parse(self.parser.as_mut_ptr(), event.as_mut_ptr()).fail {
+            if unsafe_yaml::yaml_parser_parse(self.parser.as_mut_ptr(), event.as_mut_ptr()).fail {
                 return Err(self.syntax_error());
             }
             let raw = event.assume_init_mut();
             self.position = (raw.start_mark.line, raw.start_mark.column);
             let copy = copy_event(raw);
-            sys::yaml_event_delete(raw);
+            unsafe_yaml::yaml_event_delete(raw);
             Ok(copy)
         }
     }
@@ -76,7 +76,7 @@ impl<'a> Events<'a> {
             (parser, c_text(parser.problem.cast()), c_text(parser.context.cast()))
         };
         self.position = (parser.problem_mark.line, parser.problem_mark.column);
-        if parser.error == sys::YAML_READER_ERROR {
+        if parser.error == unsafe_yaml::YAML_READER_ERROR {
             let before = self.input.as_bytes().get(..parser.problem_offset as usize).unwrap_or_default();
             let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
             self.position = (before.iter().filter(|byte| **byte == b'\n').count() as u64, line.len() as u64);
@@ -92,31 +92,35 @@ impl<'a> Events<'a> {
 impl Drop for Events<'_> {
     fn drop(&mut self) {
         // SAFETY: initialised in `new`, and not used again.
-        unsafe { sys::yaml_parser_delete(self.parser.as_mut_ptr()) }
+        unsafe { unsafe_yaml::yaml_parser_delete(self.parser.as_mut_ptr()) }
     }
 }
 
 /// # Safety
 /// `event` must have been filled by the parser, so that its type names the live member of its union.
-unsafe fn copy_event(event: &sys::yaml_event_t) -> Event {
+unsafe fn copy_event(event: &unsafe_yaml::yaml_event_t) -> Event {
     unsafe {
         match event.type_ {
-            sys::YAML_STREAM_START_EVENT | sys::YAML_DOCUMENT_END_EVENT => Event::Boundary,
-            sys::YAML_DOCUMENT_START_EVENT => Event::DocumentStart,
-            sys::YAML_ALIAS_EVENT => Event::Alias(c_text(event.data.alias.anchor).unwrap_or_default()),
-            sys::YAML_SCALAR_EVENT => {
+            unsafe_yaml::YAML_STREAM_START_EVENT | unsafe_yaml::YAML_DOCUMENT_END_EVENT => Event::Boundary,
+            unsafe_yaml::YAML_DOCUMENT_START_EVENT => Event::DocumentStart,
+            unsafe_yaml::YAML_ALIAS_EVENT => Event::Alias(c_text(event.data.alias.anchor).unwrap_or_default()),
+            unsafe_yaml::YAML_SCALAR_EVENT => {
                 let scalar = event.data.scalar;
                 let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                 Event::Scalar {
                     text: String::from_utf8_lossy(bytes).into_owned(),
-                    plain: scalar.style == sys::YAML_PLAIN_SCALAR_STYLE,
+                    plain: scalar.style == unsafe_yaml::YAML_PLAIN_SCALAR_STYLE,
                     tag: c_text(scalar.tag),
                     anchor: c_text(scalar.anchor),
                 }
             }
-            sys::YAML_SEQUENCE_START_EVENT => Event::SequenceStart { anchor: c_text(event.data.sequence_start.anchor) },
-            sys::YAML_MAPPING_START_EVENT => Event::MappingStart { anchor: c_text(event.data.mapping_start.anchor) },
-            sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => Event::CollectionEnd,
+            unsafe_yaml::YAML_SEQUENCE_START_EVENT => {
+                Event::SequenceStart { anchor: c_text(event.data.sequence_start.anchor) }
+            }
+            unsafe_yaml::YAML_MAPPING_START_EVENT => {
+                Event::MappingStart { anchor: c_text(event.data.mapping_start.anchor) }
+            }
+            unsafe_yaml::YAML_SEQUENCE_END_EVENT | unsafe_yaml::YAML_MAPPING_END_EVENT => Event::CollectionEnd,
             _ => Event::StreamEnd,
         }
     }

@@ -39,6 +39,7 @@ fn what_is_not_built_in_is_named_as_unsupported() {
         ("import { spawn } from 'node:child_process'\nexport const make = spawn", "node:child_process", "lib.ts:1:23"),
         ("import { Effect } from 'effect'\nexport const make = Effect.forkChild", "Effect.forkChild", "lib.ts:2:"),
         ("import * as E from 'effect/Effect'\nexport const make = E.forkChild", "Effect.forkChild", "lib.ts:2:"),
+        ("export const make = (await import('effect')).Stream", "effect.Stream", "lib.ts:1:"),
         ("import { cwd } from 'konfig:host'\nexport const make = cwd", "konfig:host", "lib.ts:1:21"),
         ("export const make = await import('konfig:sdk/runtime/driver.ts')", "konfig:sdk", ""),
     ];
