@@ -3,6 +3,7 @@
 mod build;
 mod command_line;
 mod conformance;
+mod demo;
 mod diff;
 mod errors;
 mod graph;

@@ -48,18 +48,20 @@ function objectView({ kind, namespace, name, change, file, movedFrom, yaml, fiel
   return html("article", { class: "object" }, title, warnings, content, rows.length > 0 && html("dl", { class: "fields" }, rows))
 }
 
-/** @param {{ objects: ChangedObject[], counts: import("./api.js").Counts }} diff */
-export function diffView({ objects, counts }) {
+/** @param {{ objects: ChangedObject[], counts: import("./api.js").Counts, uncompared: number }} diff */
+export function diffView({ objects, counts, uncompared }) {
   const files = counts.added + counts.changed + counts.removed
-  if (objects.length === 0) return note(files === 0 ? "No changes." : `${plural(files, "file")} changed, but no object did.`)
+  const nothing = files === 0 ? "No changes." : `${plural(files, "file")} changed, but no object did.`
   // An app with a risky change comes first, so that it is never behind "Show more".
   const risky = new Set(objects.filter((object) => object.risks?.length).map((object) => object.app))
   const ordered = objects.toSorted((a, b) => Number(risky.has(b.app)) - Number(risky.has(a.app)))
-  return paged(ordered, (page) =>
+  const list = paged(ordered, (page) =>
     [...Map.groupBy(page, (object) => object.app)].map(([app, members]) =>
       html("div", { class: "app" }, html("h3", {}, app || "."), members.map(objectView))
     )
   )
+  const caveat = uncompared > 0 && note(`The secret values of ${plural(uncompared, "object")} could not be compared.`)
+  return html("div", {}, objects.length > 0 ? list : note(nothing), caveat)
 }
 
 /** @param {Issue} issue */
