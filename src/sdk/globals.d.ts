@@ -28,10 +28,13 @@ declare global {
   var Buffer: buffer.BufferConstructor
   var console: Console
   var process: Process
-  var TextDecoder: typeof globalThis extends { onmessage: unknown; TextDecoder: infer Dom } ? Dom : typeof text.TextDecoder
-  var TextEncoder: typeof globalThis extends { onmessage: unknown; TextEncoder: infer Dom } ? Dom : typeof text.TextEncoder
+  var TextDecoder: typeof globalThis extends { onmessage: unknown; TextDecoder: infer Dom } ? Dom
+    : typeof text.TextDecoder
+  var TextEncoder: typeof globalThis extends { onmessage: unknown; TextEncoder: infer Dom } ? Dom
+    : typeof text.TextEncoder
   var URL: typeof globalThis extends { onmessage: unknown; URL: infer Dom } ? Dom : typeof url.URL
-  var URLSearchParams: typeof globalThis extends { onmessage: unknown; URLSearchParams: infer Dom } ? Dom : typeof params.URLSearchParams
+  var URLSearchParams: typeof globalThis extends { onmessage: unknown; URLSearchParams: infer Dom } ? Dom
+    : typeof params.URLSearchParams
 
   function atob(base64: string): string
   function btoa(binary: string): string

@@ -4,7 +4,19 @@ import { outcome, report } from "./report.mjs"
 
 const each = (values, run) => values.map((value) => outcome(() => run(value)))
 const ENCODINGS = ["utf8", "utf-8", "UTF8", "base64", "base64url", "hex", undefined]
-const PARTS = ["href", "origin", "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"]
+const PARTS = [
+  "href",
+  "origin",
+  "protocol",
+  "username",
+  "password",
+  "host",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash"
+]
 
 await report({
   process() {
@@ -12,26 +24,69 @@ await report({
     const added = [env.ADDED, "ADDED" in env, Object.keys(env).includes("ADDED")]
     delete env.ADDED
     return [
-      nodeProcess === process, cwd() === process.cwd(), cwd(), process.env.SEASON, env.BLANK, env.UNSET, "UNSET" in env, { ...env }.SEASON, added, env.ADDED
+      nodeProcess === process,
+      cwd() === process.cwd(),
+      cwd(),
+      process.env.SEASON,
+      env.BLANK,
+      env.UNSET,
+      "UNSET" in env,
+      { ...env }.SEASON,
+      added,
+      env.ADDED
     ]
   },
   "Buffer.from": () => [
-    ...ENCODINGS.map((encoding) => each(["", "süß", "\ud800", "YQ", "Y Q==Yg", "-_+/", "61f", "6g", "C3bc"], (text) => Buffer.from(text, encoding))),
-    ...each([[1, 256, -1], new Uint16Array([258]), new Uint8Array([1, 2]).buffer, { type: "Buffer", data: [1] }, 1, null, undefined, {}], (value) => Buffer.from(value))
+    ...ENCODINGS.map((encoding) =>
+      each(["", "süß", "\ud800", "YQ", "Y Q==Yg", "-_+/", "61f", "6g", "C3bc"], (text) => Buffer.from(text, encoding))
+    ),
+    ...each([
+      [1, 256, -1],
+      new Uint16Array([258]),
+      new Uint8Array([1, 2]).buffer,
+      { type: "Buffer", data: [1] },
+      1,
+      null,
+      undefined,
+      {}
+    ], (value) => Buffer.from(value))
   ],
   "Buffer.toString": () => [
-    ...ENCODINGS.map((encoding) => each([[], [0xef, 0xbb, 0xbf, 97], [0xfb, 0xff], [0xe2, 0x82, 97]], (bytes) => Buffer.from(bytes).toString(encoding))),
-    Buffer.from("abcd").toString("utf8", 1, 3), Buffer.from("abcd").subarray(1).toString("hex"), Buffer.from("abcd").slice(-1), `${Buffer.from("a")}`
+    ...ENCODINGS.map((encoding) =>
+      each(
+        [[], [0xef, 0xbb, 0xbf, 97], [0xfb, 0xff], [0xe2, 0x82, 97]],
+        (bytes) => Buffer.from(bytes).toString(encoding)
+      )
+    ),
+    Buffer.from("abcd").toString("utf8", 1, 3),
+    Buffer.from("abcd").subarray(1).toString("hex"),
+    Buffer.from("abcd").slice(-1),
+    `${Buffer.from("a")}`
   ],
   Buffer: () => [
-    Imported === Buffer, buffer.Buffer === Buffer, Buffer.from("a") instanceof Uint8Array, Buffer.from("a") instanceof Buffer, JSON.stringify(Buffer.from("a")),
-    ...[undefined, 2, 4].map((length) => Buffer.concat([Buffer.from("a"), new Uint8Array([1, 2])], length)), Buffer.concat([]), outcome(() => Buffer.concat(["a"])),
-    Buffer.byteLength("süß"), Buffer.byteLength("YQ==", "base64"), Buffer.byteLength("61", "hex"), Buffer.byteLength(new Uint16Array(2)), Buffer.from("ab").indexOf(98)
+    Imported === Buffer,
+    buffer.Buffer === Buffer,
+    Buffer.from("a") instanceof Uint8Array,
+    Buffer.from("a") instanceof Buffer,
+    JSON.stringify(Buffer.from("a")),
+    ...[undefined, 2, 4].map((length) => Buffer.concat([Buffer.from("a"), new Uint8Array([1, 2])], length)),
+    Buffer.concat([]),
+    outcome(() => Buffer.concat(["a"])),
+    Buffer.byteLength("süß"),
+    Buffer.byteLength("YQ==", "base64"),
+    Buffer.byteLength("61", "hex"),
+    Buffer.byteLength(new Uint16Array(2)),
+    Buffer.from("ab").indexOf(98)
   ],
   text: () => [
-    ...each(["süß", "\ud800", undefined, 1], (text) => new TextEncoder().encode(text)), new TextEncoder().encoding, new TextDecoder().decode(),
+    ...each(["süß", "\ud800", undefined, 1], (text) => new TextEncoder().encode(text)),
+    new TextEncoder().encoding,
+    new TextDecoder().decode(),
     ...[undefined, { fatal: true }, { ignoreBOM: true }].map((options) =>
-      each([[0xef, 0xbb, 0xbf, 97], [0xff], [0xef, 0xbf, 0xbd]], (bytes) => new TextDecoder("utf-8", options).decode(new Uint8Array(bytes).buffer))
+      each(
+        [[0xef, 0xbb, 0xbf, 97], [0xff], [0xef, 0xbf, 0xbd]],
+        (bytes) => new TextDecoder("utf-8", options).decode(new Uint8Array(bytes).buffer)
+      )
     )
   ],
   btoa: () => each(["", "fig", "ÿ\0", "€", 1], btoa),
@@ -42,27 +97,78 @@ await report({
     looped.self = looped
     const copy = structuredClone(looped)
     const values = [
-      1n, undefined, new Date(0), new Map([[{ a: 1 }, new Set([2])]]), new Uint8Array([1, 2]).subarray(1), Buffer.from([1]), new RangeError("r"), new Error("e"),
-      new (class { a = 1 })(), { get a() { return 1 } }, { f() {} }, Symbol("s"), Promise.resolve(), JSON.parse('{"__proto__": 1}')
+      1n,
+      undefined,
+      new Date(0),
+      new Map([[{ a: 1 }, new Set([2])]]),
+      new Uint8Array([1, 2]).subarray(1),
+      Buffer.from([1]),
+      new RangeError("r"),
+      new Error("e"),
+      new (class {
+        a = 1
+      })(),
+      {
+        get a() {
+          return 1
+        }
+      },
+      { f() {} },
+      Symbol("s"),
+      Promise.resolve(),
+      JSON.parse('{"__proto__": 1}')
     ]
-    return [copy.self === copy, copy.shared === copy.again[0], copy.shared === shared, String(structuredClone(/a/gi)), ...each(values, (value) => structuredClone(value))]
+    return [
+      copy.self === copy,
+      copy.shared === copy.again[0],
+      copy.shared === shared,
+      String(structuredClone(/a/gi)),
+      ...each(values, (value) => structuredClone(value))
+    ]
   },
   URL: () => [
     ...each(
-      ["HTTPS://u:p w@Shop.Example:443/a/../b c?q=ü#h", "http://[::1]:8080", "oci://registry.example/chart", "mailto:a@example.com", "file:///a", "https://bücher.example", "a", ""],
+      [
+        "HTTPS://u:p w@Shop.Example:443/a/../b c?q=ü#h",
+        "http://[::1]:8080",
+        "oci://registry.example/chart",
+        "mailto:a@example.com",
+        "file:///a",
+        "https://bücher.example",
+        "a",
+        ""
+      ],
       (text) => PARTS.map((part) => new URL(text)[part])
     ),
     ...each(["../c", "//other.example", "?q"], (text) => new URL(text, new URL("https://example.com/a/b"))),
-    URL.canParse("a"), URL.canParse("a", "b:/"), URL.parse("a"), Object.keys(new URL("a:b")), `${new URL("a:b")}`
+    URL.canParse("a"),
+    URL.canParse("a", "b:/"),
+    URL.parse("a"),
+    Object.keys(new URL("a:b")),
+    `${new URL("a:b")}`
   ],
   "URL setters": () =>
     PARTS.filter((part) => part !== "origin").map((part) =>
-      each(["", "http", "81", "a b", "new.example", "https://new.example"], (value) => Object.assign(new URL("https://u:p@example.com:8443/a?b#c"), { [part]: value }))
+      each(
+        ["", "http", "81", "a b", "new.example", "https://new.example"],
+        (value) => Object.assign(new URL("https://u:p@example.com:8443/a?b#c"), { [part]: value })
+      )
     ),
   URLSearchParams: () =>
-    each([undefined, "?a=1&&b=%C3%BC+%ff%&a&=x=y", { b: 1, a: "~*'()! &" }, [["a", "1"]], new Map([["a", "\ud800"]]), [["a"]]], (init) => {
+    each([undefined, "?a=1&&b=%C3%BC+%ff%&a&=x=y", { b: 1, a: "~*'()! &" }, [["a", "1"]], new Map([["a", "\ud800"]]), [[
+      "a"
+    ]]], (init) => {
       const params = new URLSearchParams(init)
-      const before = [String(params), [...params], [...params.keys()], [...params.values()], params.size, params.get("a"), params.getAll("a"), params.has("a", "1")]
+      const before = [
+        String(params),
+        [...params],
+        [...params.keys()],
+        [...params.values()],
+        params.size,
+        params.get("a"),
+        params.getAll("a"),
+        params.has("a", "1")
+      ]
       params.append("c", 3)
       params.set("a", "set")
       params.delete("b")
@@ -83,11 +189,39 @@ await report({
   },
   localeCompare() {
     const ascii = Array.from({ length: 95 }, (_, i) => String.fromCharCode(32 + i))
-    const names = ["", "api", "Api", "API", "api-2", "api-10", "api-02", "api_1", "api.b", "api1", "apia", "résumé", "resume", "Résume", "resumes", ..."äàáâãåāăąçčñöőż"]
-    return [ascii, names].flatMap((texts) => [undefined, { numeric: true }].map((options) => texts.toSorted((a, b) => a.localeCompare(b, "en", options))))
+    const names = [
+      "",
+      "api",
+      "Api",
+      "API",
+      "api-2",
+      "api-10",
+      "api-02",
+      "api_1",
+      "api.b",
+      "api1",
+      "apia",
+      "résumé",
+      "resume",
+      "Résume",
+      "resumes",
+      ..."äàáâãåāăąçčñöőż"
+    ]
+    return [ascii, names].flatMap((texts) =>
+      [undefined, { numeric: true }].map((options) => texts.toSorted((a, b) => a.localeCompare(b, "en", options)))
+    )
   },
   console() {
-    console.error("%s is %d%%, %j", "a", 1, { b: 2 }, ["c", 1n, null], { d: { "e-f": undefined } }, new Map([[1, new Set([2])]]), -0)
+    console.error(
+      "%s is %d%%, %j",
+      "a",
+      1,
+      { b: 2 },
+      ["c", 1n, null],
+      { d: { "e-f": undefined } },
+      new Map([[1, new Set([2])]]),
+      -0
+    )
     return []
   }
 })

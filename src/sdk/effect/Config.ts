@@ -4,14 +4,31 @@ import { unsupported } from "../runtime/guard.ts"
 import type { URL } from "../runtime/url.ts"
 import { ConfigProvider } from "./ConfigProvider.ts"
 import { TaggedError, type YieldableError } from "./Data.ts"
-import { type AnyEffect, defer, type Effect, fail, makeEffectPrototype, succeed as succeedEffect } from "./internal/core.ts"
+import {
+  type AnyEffect,
+  defer,
+  type Effect,
+  fail,
+  makeEffectPrototype,
+  succeed as succeedEffect
+} from "./internal/core.ts"
 import { Duration, parseDuration } from "./internal/duration.ts"
 import { dual, setOwn } from "./internal/function.ts"
 import { findService } from "./internal/key.ts"
 import { isBetween } from "./internal/schema/checks.ts"
 import { ArraySchema } from "./internal/schema/collections.ts"
 import { type SchemaError, toError } from "./internal/schema/decode.ts"
-import { apply, type Codec, Invalid, invalid, makeSchema, type Node, nodeOf, type Run, type Top } from "./internal/schema/node.ts"
+import {
+  apply,
+  type Codec,
+  Invalid,
+  invalid,
+  makeSchema,
+  type Node,
+  nodeOf,
+  type Run,
+  type Top
+} from "./internal/schema/node.ts"
 import * as scalars from "./internal/schema/scalars.ts"
 import type { Services } from "./internal/services.ts"
 import { none, type Option, some } from "./Option.ts"
@@ -108,7 +125,10 @@ function list(item: Top, options?: object): Top {
   return makeSchema({
     admits: (input, run) => (typeof input === "string" && run.mode === "decode") || items.admits(input, run),
     expected: () => "string | array",
-    convert: (input, run) => typeof input === "string" ? apply(items, input === "" ? [] : input.split(","), FROM_TEXT) : apply(items, input, run),
+    convert: (input, run) =>
+      typeof input === "string"
+        ? apply(items, input === "" ? [] : input.split(","), FROM_TEXT)
+        : apply(items, input, run),
     shape: isCompound(nodeOf(item)) ? "compound" : "list"
   })
 }
@@ -120,7 +140,8 @@ export const redacted = (name?: string): Config<Redacted<string>> => map(string(
 export const number = (name?: string): Config<number> => schema(scalars.NumberSchema, name)
 export const finite = (name?: string): Config<number> => schema(scalars.Finite, name)
 export const int = (name?: string): Config<number> => schema(scalars.Int, name)
-export const port = (name?: string): Config<number> => schema(scalars.Int.check(isBetween({ minimum: 1, maximum: 65535 })), name)
+export const port = (name?: string): Config<number> =>
+  schema(scalars.Int.check(isBetween({ minimum: 1, maximum: 65535 })), name)
 export const url = (name?: string): Config<URL> => schema(scalars.URLFromString, name)
 
 const YES = ["true", "yes", "on", "1", "y"]
@@ -133,14 +154,24 @@ export function boolean(name?: string): Config<boolean> {
 /** From text like `5 seconds`. */
 export function duration(name?: string): Config<Duration> {
   const durations = scalars.instancesOf("Duration", (input) => input instanceof Duration)
-  return schema(scalars.fromText<Duration>(durations, (text) => parseDuration(text) ?? invalid("Expected a valid Duration string"), String), name)
+  return schema(
+    scalars.fromText<Duration>(
+      durations,
+      (text) => parseDuration(text) ?? invalid("Expected a valid Duration string"),
+      String
+    ),
+    name
+  )
 }
 
 export function literal<const L extends string | number | boolean | bigint>(value: L, name?: string): Config<L> {
   return schema(scalars.Literal(value), name)
 }
 
-export function literals<const L extends readonly (string | number | boolean | bigint)[]>(values: L, name?: string): Config<L[number]> {
+export function literals<const L extends readonly (string | number | boolean | bigint)[]>(
+  values: L,
+  name?: string
+): Config<L[number]> {
   return schema(scalars.Literals(values), name)
 }
 
@@ -158,7 +189,11 @@ export const map: {
   }))
 
 /** The values, or the first malformed member's error, or else the first unset one's. */
-function readAll(configs: readonly Config<unknown>[], reading: Reading, prefix: readonly string[]): unknown[] | Invalid {
+function readAll(
+  configs: readonly Config<unknown>[],
+  reading: Reading,
+  prefix: readonly string[]
+): unknown[] | Invalid {
   const values: unknown[] = []
   let unset: Invalid | undefined
   for (const config of configs) {
@@ -176,7 +211,9 @@ type Values<T> = T extends readonly unknown[] ? { -readonly [K in keyof T]: Succ
   : { -readonly [K in keyof T]: Success<T[K]> }
 
 /** An array of Configs gives an array, and a record gives a record. */
-export function all<const T extends Iterable<Config<unknown>> | Record<string, Config<unknown>>>(configs: T): Config<Values<T>>
+export function all<const T extends Iterable<Config<unknown>> | Record<string, Config<unknown>>>(
+  configs: T
+): Config<Values<T>>
 export function all(configs: Iterable<Config<unknown>> | Record<string, Config<unknown>>): Config<unknown> {
   const isList = Symbol.iterator in configs
   const members = isList ? [...configs as Iterable<Config<unknown>>] : Object.values(configs)

@@ -23,7 +23,9 @@ function member(parent: any, key: string | number): unknown {
 }
 
 /** Reads the variable named by the path, joined with `_`. A list may be spread over `NAME_0`, `NAME_1`… */
-export function fromEnv(options?: { readonly env?: Readonly<Record<string, string | undefined>> | undefined }): ConfigProvider {
+export function fromEnv(
+  options?: { readonly env?: Readonly<Record<string, string | undefined>> | undefined }
+): ConfigProvider {
   checkOptions("ConfigProvider.fromEnv", options, ["env"])
   const variables = options?.env ?? env
   const read = (name: string): string | undefined => asText(member(variables, name))
@@ -54,11 +56,18 @@ export function fromUnknown(root: unknown, options?: object): ConfigProvider {
 export const orElse: {
   (fallback: ConfigProvider): (self: ConfigProvider) => ConfigProvider
   (self: ConfigProvider, fallback: ConfigProvider): ConfigProvider
-} = dual(2, (self: ConfigProvider, fallback: ConfigProvider) => makeProvider((path) => self._load(path) ?? fallback._load(path)))
+} = dual(
+  2,
+  (self: ConfigProvider, fallback: ConfigProvider) => makeProvider((path) => self._load(path) ?? fallback._load(path))
+)
 
 /** The provider in force: the environment, unless another is installed. */
 export const ConfigProvider: Reference<ConfigProvider> = makeReference("effect/ConfigProvider", () => fromEnv())
 
-export function layer<E = never, R = never>(provider: ConfigProvider | Effect<ConfigProvider, E, R>): Layer<never, E, R> {
-  return isEffect(provider) ? effect(ConfigProvider, provider as Effect<ConfigProvider, E, R>) : succeed(ConfigProvider, provider as ConfigProvider)
+export function layer<E = never, R = never>(
+  provider: ConfigProvider | Effect<ConfigProvider, E, R>
+): Layer<never, E, R> {
+  return isEffect(provider)
+    ? effect(ConfigProvider, provider as Effect<ConfigProvider, E, R>)
+    : succeed(ConfigProvider, provider as ConfigProvider)
 }

@@ -1,7 +1,13 @@
 // Keys, which name services. Keys with the same string are the same service.
 
 import { checkOptions } from "./internal/function.ts"
-import { makeKey, makeKeyClass, makeReference, type Reference as ReferenceKey, type Service as ServiceKey } from "./internal/key.ts"
+import {
+  makeKey,
+  makeKeyClass,
+  makeReference,
+  type Reference as ReferenceKey,
+  type Service as ServiceKey
+} from "./internal/key.ts"
 
 export type { Key } from "./internal/key.ts"
 export type Service<Identifier, Shape> = ServiceKey<Identifier, Shape>

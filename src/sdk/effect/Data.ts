@@ -9,9 +9,12 @@ export interface YieldableError extends globalThis.Error, Pipeable {
   [Symbol.iterator](): Iterator<Effect<never, this>, never, any>
 }
 
-type Arguments<Fields> = {} extends Fields ? [fields?: Readonly<Omit<Fields, "_tag">>] : [fields: Readonly<Omit<Fields, "_tag">>]
+type Arguments<Fields> = {} extends Fields ? [fields?: Readonly<Omit<Fields, "_tag">>]
+  : [fields: Readonly<Omit<Fields, "_tag">>]
 
-type Constructor<Base> = new<Fields extends Record<string, any> = {}>(...args: Arguments<Fields>) => Base & Readonly<Fields>
+type Constructor<Base> = new<Fields extends Record<string, any> = {}>(
+  ...args: Arguments<Fields>
+) => Base & Readonly<Fields>
 
 function copyFields(target: object, fields: Record<string, unknown> | undefined): void {
   if (fields === undefined || fields === null || !Object.hasOwn(fields, "__proto__")) Object.assign(target, fields)

@@ -31,5 +31,7 @@ function flaw(base64: string): string | undefined {
 export function decodeBase64String(input: string): Result<string, EncodingError> {
   const base64 = input.replace(/[\n\r]/g, "")
   const message = flaw(base64)
-  return message === undefined ? succeed(new TextDecoder().decode(textToBytes(base64, "base64"))) : fail(new DecodeFailure({ message }))
+  return message === undefined
+    ? succeed(new TextDecoder().decode(textToBytes(base64, "base64")))
+    : fail(new DecodeFailure({ message }))
 }

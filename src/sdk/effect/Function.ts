@@ -8,7 +8,8 @@ export type LazyArg<A> = () => A
 export const pipe: Pipe = (value: unknown, ...functions: AnyFunction[]) => applyAll(value, functions)
 
 /** Composes functions, left to right. The first may take several arguments. */
-export const flow: Flow = (first: AnyFunction, ...rest: AnyFunction[]) => (...args: unknown[]) => applyAll(first(...args), rest)
+export const flow: Flow = (first: AnyFunction, ...rest: AnyFunction[]) => (...args: unknown[]) =>
+  applyAll(first(...args), rest)
 
 export function identity<A>(value: A): A {
   return value

@@ -4,7 +4,17 @@ import { type AnyEffect, defer, type Effect, flatMap, map, succeed as succeedEff
 import { dual } from "./internal/function.ts"
 import type { Key } from "./internal/key.ts"
 import {
-  type AnyLayer, build, buildAll, buildEither, type Layer, type LayerError, type LayerServices, type LayerSuccess, makeLayer, memoized, seeing
+  type AnyLayer,
+  build,
+  buildAll,
+  buildEither,
+  type Layer,
+  type LayerError,
+  type LayerServices,
+  type LayerSuccess,
+  makeLayer,
+  memoized,
+  seeing
 } from "./internal/layer.ts"
 import { Provided } from "./internal/provided.ts"
 import type { Scope } from "./internal/scope.ts"
@@ -50,13 +60,17 @@ export function effectDiscard<A, E, R>(run: Effect<A, E, R>): Layer<never, E, Ex
 }
 
 /** The Layer that an Effect gives. */
-export function unwrap<ROut, E2, RIn, E, R>(make: Effect<Layer<ROut, E2, RIn>, E, R>): Layer<ROut, E | E2, RIn | Exclude<R, Scope>> {
+export function unwrap<ROut, E2, RIn, E, R>(
+  make: Effect<Layer<ROut, E2, RIn>, E, R>
+): Layer<ROut, E | E2, RIn | Exclude<R, Scope>> {
   const chosen = memoized(make, (layer) => Provided.of("layer", layer))
   return makeLayer((memo) => flatMap(build(chosen, memo), (found) => build(found.lookup("layer") as AnyLayer, memo)))
 }
 
 /** Side by side: the layers do not see each other, and the later wins a shared key. */
-export function mergeAll<L extends readonly AnyLayer[]>(...layers: L): Layer<LayerSuccess<L[number]>, LayerError<L[number]>, LayerServices<L[number]>> {
+export function mergeAll<L extends readonly AnyLayer[]>(
+  ...layers: L
+): Layer<LayerSuccess<L[number]>, LayerError<L[number]>, LayerServices<L[number]>> {
   return makeLayer((memo) => buildAll(layers, memo))
 }
 
@@ -73,12 +87,25 @@ type Fed<ROut, E, RIn, L> = Layer<ROut, E | LayerError<L>, LayerServices<L> | Ex
 export const provide: {
   <L extends Layers>(inner: L): <ROut, E, RIn>(self: Layer<ROut, E, RIn>) => Fed<ROut, E, RIn, Each<L>>
   <ROut, E, RIn, L extends Layers>(self: Layer<ROut, E, RIn>, inner: L): Fed<ROut, E, RIn, Each<L>>
-} = dual(2, (self: AnyLayer, inner: Layers) =>
-  makeLayer((memo) => flatMap(buildEither(inner, memo), (given) => seeing(build(self, memo), given))))
+} = dual(
+  2,
+  (self: AnyLayer, inner: Layers) =>
+    makeLayer((memo) => flatMap(buildEither(inner, memo), (given) => seeing(build(self, memo), given)))
+)
 
 /** `self` sees `inner`; both are passed on, and `self` wins a shared key. */
 export const provideMerge: {
-  <L extends Layers>(inner: L): <ROut, E, RIn>(self: Layer<ROut, E, RIn>) => Fed<ROut | LayerSuccess<Each<L>>, E, RIn, Each<L>>
-  <ROut, E, RIn, L extends Layers>(self: Layer<ROut, E, RIn>, inner: L): Fed<ROut | LayerSuccess<Each<L>>, E, RIn, Each<L>>
-} = dual(2, (self: AnyLayer, inner: Layers) =>
-  makeLayer((memo) => flatMap(buildEither(inner, memo), (given) => map(seeing(build(self, memo), given), (own) => given.merge(own)))))
+  <L extends Layers>(
+    inner: L
+  ): <ROut, E, RIn>(self: Layer<ROut, E, RIn>) => Fed<ROut | LayerSuccess<Each<L>>, E, RIn, Each<L>>
+  <ROut, E, RIn, L extends Layers>(
+    self: Layer<ROut, E, RIn>,
+    inner: L
+  ): Fed<ROut | LayerSuccess<Each<L>>, E, RIn, Each<L>>
+} = dual(
+  2,
+  (self: AnyLayer, inner: Layers) =>
+    makeLayer((memo) =>
+      flatMap(buildEither(inner, memo), (given) => map(seeing(build(self, memo), given), (own) => given.merge(own)))
+    )
+)

@@ -7,7 +7,9 @@ export interface Matcher<Kind extends "value" | "type", Input, Left, Out> extend
   readonly "~effect/Matcher": { readonly kind: Kind; readonly input: Input; readonly left: Left; readonly out: Out }
 }
 
-type Pattern<A> = ((value: A) => boolean) | (A extends object ? { readonly [K in keyof A]?: Pattern<A[K]> } : unknown extends A ? Loose : A)
+type Pattern<A> =
+  | ((value: A) => boolean)
+  | (A extends object ? { readonly [K in keyof A]?: Pattern<A[K]> } : unknown extends A ? Loose : A)
 type Loose = string | number | boolean | bigint | null | undefined | { readonly [key: string]: Pattern<any> }
 
 /** The values that a pattern can match, where a plain predicate stands for `Undecided`. */
@@ -17,7 +19,9 @@ type Fitting<P, Undecided> = P extends (value: any) => value is infer Guarded ? 
   : P
 type Narrow<A, Fit> = A extends Fit ? A : Fit extends A ? Fit : A extends object ? Overlap<A, Fit> : never
 type Overlap<A, Fit> = Fit extends object
-  ? true extends { [K in keyof Fit]: K extends keyof A ? ([A[K] & Fit[K]] extends [never] ? true : false) : true }[keyof Fit] ? never : A & Fit
+  ? true extends
+    { [K in keyof Fit]: K extends keyof A ? ([A[K] & Fit[K]] extends [never] ? true : false) : true }[keyof Fit] ? never
+  : A & Fit
   : never
 type Matched<A, P> = Narrow<A, Fitting<P, unknown>>
 type Unmatched<A, P> = Exclude<A, Fitting<P, never>>
@@ -51,8 +55,11 @@ export function type<Input>(): Matcher<"type", Input, Input, never> {
 function matches(pattern: any, input: any): boolean {
   if (typeof pattern === "function") return pattern(input)
   if (typeof pattern !== "object" || pattern === null) return pattern === input
-  if (Array.isArray(pattern)) return Array.isArray(input) && pattern.every((inner, index) => matches(inner, input[index]))
-  return typeof input === "object" && input !== null && Object.keys(pattern).every((key) => key in input && matches(pattern[key], input[key]))
+  if (Array.isArray(pattern)) {
+    return Array.isArray(input) && pattern.every((inner, index) => matches(inner, input[index]))
+  }
+  return typeof input === "object" && input !== null &&
+    Object.keys(pattern).every((key) => key in input && matches(pattern[key], input[key]))
 }
 
 function addCase(patterns: readonly unknown[], handle: AnyFunction): AnyFunction {
@@ -68,7 +75,14 @@ export function when<Kind extends "value" | "type", Input, Left, Out, const P ex
 }
 
 /** Several patterns, then the handler. */
-export function whenOr<Kind extends "value" | "type", Input, Left, Out, const P extends readonly Pattern<Left>[], Result>(
+export function whenOr<
+  Kind extends "value" | "type",
+  Input,
+  Left,
+  Out,
+  const P extends readonly Pattern<Left>[],
+  Result
+>(
   ...args: [...patterns: P, handle: (input: Matched<Left, P[number]>) => Result]
 ): AddCase<Kind, Input, Left, Out, P[number], Result> {
   return addCase(args.slice(0, -1), args.at(-1) as AnyFunction)
@@ -91,12 +105,16 @@ function finish(self: object, fallback: AnyFunction): any {
 
 export function orElse<Left, Result>(
   fallback: (input: Left) => Result
-): <Kind extends "value" | "type", Input, Out>(self: Matcher<Kind, Input, Left, Out>) => Finished<Kind, Input, Out | Result> {
+): <Kind extends "value" | "type", Input, Out>(
+  self: Matcher<Kind, Input, Left, Out>
+) => Finished<Kind, Input, Out | Result> {
   return (self) => finish(self, fallback)
 }
 
 /** Throws if no case matches. */
-export function exhaustive<Kind extends "value" | "type", Input, Out>(self: Matcher<Kind, Input, never, Out>): Finished<Kind, Input, Out> {
+export function exhaustive<Kind extends "value" | "type", Input, Out>(
+  self: Matcher<Kind, Input, never, Out>
+): Finished<Kind, Input, Out> {
   return finish(self, () => {
     throw new Error("Match.exhaustive: no case matches the value")
   })

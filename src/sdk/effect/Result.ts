@@ -76,9 +76,18 @@ export const mapError: {
 } = dual(2, (self, transform) => isFailure(self) ? fail(transform(self.failure)) : self)
 
 export const match: {
-  <A, E, B, C = B>(cases: { readonly onFailure: (failure: E) => B; readonly onSuccess: (success: A) => C }): (self: Result<A, E>) => B | C
-  <A, E, B, C = B>(self: Result<A, E>, cases: { readonly onFailure: (failure: E) => B; readonly onSuccess: (success: A) => C }): B | C
-} = dual(2, (self: Result<unknown, unknown>, cases) => isSuccess(self) ? cases.onSuccess(self.success) : cases.onFailure(self.failure))
+  <A, E, B, C = B>(
+    cases: { readonly onFailure: (failure: E) => B; readonly onSuccess: (success: A) => C }
+  ): (self: Result<A, E>) => B | C
+  <A, E, B, C = B>(
+    self: Result<A, E>,
+    cases: { readonly onFailure: (failure: E) => B; readonly onSuccess: (success: A) => C }
+  ): B | C
+} = dual(
+  2,
+  (self: Result<unknown, unknown>, cases) =>
+    isSuccess(self) ? cases.onSuccess(self.success) : cases.onFailure(self.failure)
+)
 
 export const getOrElse: {
   <E, B>(fallback: (failure: E) => B): <A>(self: Result<A, E>) => A | B

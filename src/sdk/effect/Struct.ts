@@ -3,7 +3,9 @@
 import { dual, type Simplify } from "./internal/function.ts"
 
 function select(self: Record<PropertyKey, unknown>, keys: readonly PropertyKey[], listed: boolean): object {
-  return Object.fromEntries(Reflect.ownKeys({ ...self }).filter((key) => keys.includes(key) === listed).map((key) => [key, self[key]]))
+  return Object.fromEntries(
+    Reflect.ownKeys({ ...self }).filter((key) => keys.includes(key) === listed).map((key) => [key, self[key]])
+  )
 }
 
 export const pick: {

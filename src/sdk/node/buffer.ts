@@ -36,7 +36,9 @@ class Bytes extends Uint8Array {
     if (typeof source === "string") return view(encode(source, toEncoding(encoding)))
     if (source instanceof ArrayBuffer) return new Bytes(source, encoding, length)
     const bytes = source?.type === "Buffer" ? source.data : source
-    if (typeof bytes !== "object" || typeof bytes?.length !== "number") throw wrongType("source", "a string, an array or bytes", source)
+    if (typeof bytes !== "object" || typeof bytes?.length !== "number") {
+      throw wrongType("source", "a string, an array or bytes", source)
+    }
     return new Bytes(ArrayBuffer.isView(bytes) ? bytes as Uint8Array : Array.from<number>(bytes))
   }
 
@@ -54,7 +56,9 @@ class Bytes extends Uint8Array {
 
   static byteLength(source: string | ArrayBufferView | ArrayBuffer, encoding?: string): number {
     if (typeof source === "string") return encode(source, toEncoding(encoding)).length
-    if (!ArrayBuffer.isView(source) && !(source instanceof ArrayBuffer)) throw wrongType("string", "a string or bytes", source)
+    if (!ArrayBuffer.isView(source) && !(source instanceof ArrayBuffer)) {
+      throw wrongType("string", "a string or bytes", source)
+    }
     return source.byteLength
   }
 

@@ -26,7 +26,10 @@ function toPath(path: PathLike): string {
   throw typeof path === "number" ? unsupported("A file descriptor") : wrongType("path", "a string or a URL", path)
 }
 
-function encodingOf(name: string, options: string | { readonly encoding?: string | null } | null | undefined): string | null | undefined {
+function encodingOf(
+  name: string,
+  options: string | { readonly encoding?: string | null } | null | undefined
+): string | null | undefined {
   if (typeof options !== "object" || options === null) return options
   checkOptions(name, options, ["encoding"])
   return options.encoding

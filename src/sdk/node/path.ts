@@ -109,7 +109,16 @@ interface PathModule extends PathFunctions {
 }
 
 export const posix: PathModule = guard<PathModule>("path", {
-  sep, basename, dirname, extname, isAbsolute, join, normalize, parse, relative, resolve,
+  sep,
+  basename,
+  dirname,
+  extname,
+  isAbsolute,
+  join,
+  normalize,
+  parse,
+  relative,
+  resolve,
   get posix() {
     return posix
   }

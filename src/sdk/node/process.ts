@@ -19,17 +19,20 @@ function write(name: string | symbol, value: string | undefined): boolean {
 }
 
 // A proxy, so that the build cache depends on just the variables that are read.
-export const env: Record<string, string | undefined> = new Proxy({}, {
-  get: (inherited, name) => read(name) ?? Reflect.get(inherited, name),
-  has: (inherited, name) => read(name) !== undefined || name in inherited,
-  set: (_, name, value) => write(name, String(value)),
-  deleteProperty: (_, name) => write(name, undefined),
-  ownKeys: () => [...new Set([...envNames(), ...changed.keys()])].filter((name) => read(name) !== undefined),
-  getOwnPropertyDescriptor(_, name) {
-    const value = read(name)
-    return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true }
+export const env: Record<string, string | undefined> = new Proxy(
+  {},
+  {
+    get: (inherited, name) => read(name) ?? Reflect.get(inherited, name),
+    has: (inherited, name) => read(name) !== undefined || name in inherited,
+    set: (_, name, value) => write(name, String(value)),
+    deleteProperty: (_, name) => write(name, undefined),
+    ownKeys: () => [...new Set([...envNames(), ...changed.keys()])].filter((name) => read(name) !== undefined),
+    getOwnPropertyDescriptor(_, name) {
+      const value = read(name)
+      return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true }
+    }
   }
-})
+)
 
 export interface Process {
   readonly env: Record<string, string | undefined>

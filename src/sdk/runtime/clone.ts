@@ -25,7 +25,9 @@ function clone(value: unknown, copies: Map<object, unknown>): unknown {
   const copy = special ?? (Array.isArray(value) ? Object.assign([], { length: value.length }) : {})
   copies.set(value, copy)
   if (special === undefined) {
-    for (const [key, member] of Object.entries(value)) setOwn(copy as Record<string, unknown>, key, clone(member, copies))
+    for (const [key, member] of Object.entries(value)) {
+      setOwn(copy as Record<string, unknown>, key, clone(member, copies))
+    }
   }
   return copy
 }
@@ -60,9 +62,13 @@ function cloneCollection(collection: Map<unknown, unknown> | Set<unknown>, copie
 }
 
 function cloneError(error: Error, copies: Map<object, unknown>): Error {
-  const Type = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError].find(({ name }) => name === error.name) ?? Error
+  const Type =
+    [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError].find(({ name }) => name === error.name) ??
+      Error
   const copy = new Type(error.message)
   copies.set(error, copy)
-  if (Object.hasOwn(error, "cause")) Object.defineProperty(copy, "cause", { value: clone(error.cause, copies), writable: true, configurable: true })
+  if (Object.hasOwn(error, "cause")) {
+    Object.defineProperty(copy, "cause", { value: clone(error.cause, copies), writable: true, configurable: true })
+  }
   return copy
 }

@@ -10,5 +10,8 @@ export function namedError(name: string, message: string): Error {
 }
 
 export function wrongType(argument: string, expected: string, value: unknown): TypeError {
-  return withCode(new TypeError(`The "${argument}" argument must be ${expected}, not ${value === null ? "null" : typeof value}`), "ERR_INVALID_ARG_TYPE")
+  return withCode(
+    new TypeError(`The "${argument}" argument must be ${expected}, not ${value === null ? "null" : typeof value}`),
+    "ERR_INVALID_ARG_TYPE"
+  )
 }

@@ -26,6 +26,8 @@ export function listFolder(folder: string, recursive: boolean): string[] {
   const names = readDir(folder)
   if (!recursive) return names
   const below = (name: string): string[] =>
-    stat(`${folder}/${name}`)?.type === "Directory" ? listFolder(`${folder}/${name}`, true).map((inner) => `${name}/${inner}`) : []
+    stat(`${folder}/${name}`)?.type === "Directory"
+      ? listFolder(`${folder}/${name}`, true).map((inner) => `${name}/${inner}`)
+      : []
   return [...names, ...names.flatMap(below)].sort()
 }

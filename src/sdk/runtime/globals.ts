@@ -10,13 +10,49 @@ import { URLSearchParams } from "./search-params.ts"
 import { atob, btoa, TextDecoder, TextEncoder } from "./text.ts"
 import { URL } from "./url.ts"
 
-const OFFERED = { atob, btoa, Buffer, console, process, structuredClone, TextDecoder, TextEncoder, URL, URLSearchParams }
+const OFFERED = {
+  atob,
+  btoa,
+  Buffer,
+  console,
+  process,
+  structuredClone,
+  TextDecoder,
+  TextEncoder,
+  URL,
+  URLSearchParams
+}
 
 const REFUSED = [
-  "require", "__dirname", "__filename", "global", "Bun", "Intl", "crypto", "navigator", "WebAssembly",
-  "fetch", "Request", "Response", "Headers", "FormData", "Blob", "WebSocket", "Worker", "AbortController", "AbortSignal", "EventTarget",
-  "ReadableStream", "WritableStream", "TransformStream",
-  "setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate"
+  "require",
+  "__dirname",
+  "__filename",
+  "global",
+  "Bun",
+  "Intl",
+  "crypto",
+  "navigator",
+  "WebAssembly",
+  "fetch",
+  "Request",
+  "Response",
+  "Headers",
+  "FormData",
+  "Blob",
+  "WebSocket",
+  "Worker",
+  "AbortController",
+  "AbortSignal",
+  "EventTarget",
+  "ReadableStream",
+  "WritableStream",
+  "TransformStream",
+  "setTimeout",
+  "setInterval",
+  "setImmediate",
+  "clearTimeout",
+  "clearInterval",
+  "clearImmediate"
 ]
 
 function define(name: string, value: unknown): void {

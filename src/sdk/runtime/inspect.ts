@@ -20,13 +20,20 @@ function interpolate(template: string, rest: unknown[]): string {
     if (rest.length === 0) return specifier
     const value = rest.shift()
     switch (specifier) {
-      case "%s": return plain(value)
-      case "%d": return plain(typeof value === "bigint" ? value : Number(value))
-      case "%i": return plain(typeof value === "bigint" ? value : parseInt(String(value)))
-      case "%f": return plain(parseFloat(String(value)))
-      case "%j": return String(JSON.stringify(value))
-      case "%c": return ""
-      default: return inspect(value, [])
+      case "%s":
+        return plain(value)
+      case "%d":
+        return plain(typeof value === "bigint" ? value : Number(value))
+      case "%i":
+        return plain(typeof value === "bigint" ? value : parseInt(String(value)))
+      case "%f":
+        return plain(parseFloat(String(value)))
+      case "%j":
+        return String(JSON.stringify(value))
+      case "%c":
+        return ""
+      default:
+        return inspect(value, [])
     }
   })
 }
@@ -51,10 +58,17 @@ function inspectObject(value: object, inner: (member: unknown) => string): strin
   if (value instanceof Date) return value.toJSON() ?? "Invalid Date"
   if (value instanceof RegExp) return String(value)
   if (value instanceof Set) return enclose(`Set(${value.size}) {`, [...value].map(inner), "}")
-  if (value instanceof Map) return enclose(`Map(${value.size}) {`, [...value].map(([key, member]) => `${inner(key)} => ${inner(member)}`), "}")
-  if (value instanceof Uint8Array) return enclose(`${value.constructor.name}(${value.length}) [`, Array.from(value, String), "]")
-  const members = (): string[] => Object.entries(value).map(([key, member]) => `${/^[A-Za-z_]\w*$/.test(key) ? key : quote(key)}: ${inner(member)}`)
-  if (value instanceof Error) return Object.keys(value).length === 0 ? String(value) : enclose(`${String(value)} {`, members(), "}")
+  if (value instanceof Map) {
+    return enclose(`Map(${value.size}) {`, [...value].map(([key, member]) => `${inner(key)} => ${inner(member)}`), "}")
+  }
+  if (value instanceof Uint8Array) {
+    return enclose(`${value.constructor.name}(${value.length}) [`, Array.from(value, String), "]")
+  }
+  const members = (): string[] =>
+    Object.entries(value).map(([key, member]) => `${/^[A-Za-z_]\w*$/.test(key) ? key : quote(key)}: ${inner(member)}`)
+  if (value instanceof Error) {
+    return Object.keys(value).length === 0 ? String(value) : enclose(`${String(value)} {`, members(), "}")
+  }
   if ("toJSON" in value && typeof value.toJSON === "function" && !Object.hasOwn(value, "toJSON")) {
     const json: unknown = value.toJSON()
     return typeof json === "string" ? json : inner(json)

@@ -39,9 +39,18 @@ function cachedKey(text: string, numeric: boolean): string {
   return key
 }
 
-function localeCompare(this: string, that: unknown, locale?: unknown, options: { readonly numeric?: boolean } = {}): number {
-  if (locale !== undefined && locale !== "en" && locale !== "en-US") throw unsupported(`String.localeCompare with the locale "${String(locale)}"`)
-  for (const option in options) if (option !== "numeric") throw unsupported(`The option "${option}" of String.localeCompare`)
+function localeCompare(
+  this: string,
+  that: unknown,
+  locale?: unknown,
+  options: { readonly numeric?: boolean } = {}
+): number {
+  if (locale !== undefined && locale !== "en" && locale !== "en-US") {
+    throw unsupported(`String.localeCompare with the locale "${String(locale)}"`)
+  }
+  for (const option in options) {
+    if (option !== "numeric") throw unsupported(`The option "${option}" of String.localeCompare`)
+  }
   const left = cachedKey(String(this), Boolean(options.numeric))
   const right = cachedKey(String(that), Boolean(options.numeric))
   return left < right ? -1 : left > right ? 1 : 0

@@ -8,11 +8,17 @@ type Pair = [name: string, value: string]
 const text = (value: unknown): string => String(value).toWellFormed()
 
 function decode(encoded: string): string {
-  return encoded.replaceAll("+", " ").replace(/(?:%[0-9a-f]{2})+/gi, (run) => bytesToText(textToBytes(run.replaceAll("%", ""), "hex"), "utf8"))
+  return encoded.replaceAll("+", " ").replace(
+    /(?:%[0-9a-f]{2})+/gi,
+    (run) => bytesToText(textToBytes(run.replaceAll("%", ""), "hex"), "utf8")
+  )
 }
 
 function encode(plain: string): string {
-  return encodeURIComponent(plain).replace(/[!'()~]|%20/g, (found) => found === "%20" ? "+" : `%${found.charCodeAt(0).toString(16).toUpperCase()}`)
+  return encodeURIComponent(plain).replace(
+    /[!'()~]|%20/g,
+    (found) => found === "%20" ? "+" : `%${found.charCodeAt(0).toString(16).toUpperCase()}`
+  )
 }
 
 function parseQuery(query: string): Pair[] {
@@ -24,7 +30,9 @@ function parseQuery(query: string): Pair[] {
 
 function toPair(entry: Iterable<unknown>): Pair {
   const members = [...entry]
-  if (members.length !== 2) throw withCode(new TypeError("Each query pair must be an iterable [name, value] tuple"), "ERR_INVALID_TUPLE")
+  if (members.length !== 2) {
+    throw withCode(new TypeError("Each query pair must be an iterable [name, value] tuple"), "ERR_INVALID_TUPLE")
+  }
   return [text(members[0]), text(members[1])]
 }
 
@@ -49,7 +57,9 @@ function matching(name: string, value: string | undefined): (pair: Pair) => bool
 export class URLSearchParams {
   constructor(init: string | Iterable<readonly string[]> | Readonly<Record<string, string>> = "") {
     const isText = typeof init !== "object" || init === null
-    const pairs = isText ? parseQuery(text(init)) : Array.from(Symbol.iterator in init ? init as Iterable<string[]> : Object.entries(init), toPair)
+    const pairs = isText
+      ? parseQuery(text(init))
+      : Array.from(Symbol.iterator in init ? init as Iterable<string[]> : Object.entries(init), toPair)
     states.set(this, { pairs })
   }
 
@@ -114,7 +124,10 @@ export class URLSearchParams {
 }
 
 /** The `searchParams` of a URL: they report each change, and `reset` tells them of a change to the URL. */
-export function attach(query: string, onChange: (query: string) => void): { params: URLSearchParams; reset(query: string): void } {
+export function attach(
+  query: string,
+  onChange: (query: string) => void
+): { params: URLSearchParams; reset(query: string): void } {
   const params = new URLSearchParams()
   const state = { pairs: parseQuery(query), onChange }
   states.set(params, state)

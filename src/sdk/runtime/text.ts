@@ -54,7 +54,10 @@ export class TextDecoder {
     const bytes = source === undefined ? new Uint8Array() : asBytes("input", source)
     const text = bytesToText(bytes, "utf8")
     if (this.#fatal && bytesToText(utf8Bytes(text), "hex") !== bytesToText(bytes, "hex")) {
-      throw withCode(new TypeError("The encoded data was not valid for encoding utf-8"), "ERR_ENCODING_INVALID_ENCODED_DATA")
+      throw withCode(
+        new TypeError("The encoded data was not valid for encoding utf-8"),
+        "ERR_ENCODING_INVALID_ENCODED_DATA"
+      )
     }
     return !this.#ignoreBOM && text.startsWith("\uFEFF") ? text.slice(1) : text
   }

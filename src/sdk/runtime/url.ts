@@ -15,7 +15,18 @@ function parse(input: Text, base: Text | undefined): UrlParts | undefined {
   return parseUrl(String(input).toWellFormed(), base === undefined ? undefined : String(base).toWellFormed())
 }
 
-const PARTS: readonly UrlPart[] = ["href", "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"]
+const PARTS: readonly UrlPart[] = [
+  "href",
+  "protocol",
+  "username",
+  "password",
+  "host",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash"
+]
 
 export class URL {
   declare href: string

@@ -69,16 +69,19 @@ export function immediately(value: unknown): unknown {
 }
 
 // Not enumerable, so that a `for…in` over an error shows its fields alone.
-const effectPrototype: object = Object.defineProperties({}, {
-  "~effect/Effect": { value: true },
-  _op: { value: DEFER, writable: true },
-  pipe: { value: pipeMethod, writable: true },
-  [Symbol.iterator]: {
-    value(this: unknown): unknown {
-      return new YieldOnce(this)
+const effectPrototype: object = Object.defineProperties(
+  {},
+  {
+    "~effect/Effect": { value: true },
+    _op: { value: DEFER, writable: true },
+    pipe: { value: pipeMethod, writable: true },
+    [Symbol.iterator]: {
+      value(this: unknown): unknown {
+        return new YieldOnce(this)
+      }
     }
   }
-})
+)
 
 /** Makes the instances of a class Effects, which run what their `_effect(services)` method gives. */
 export function makeEffectPrototype(prototype: object): void {
@@ -149,7 +152,8 @@ class Failed {
 Object.assign(Object.setPrototypeOf(Failed.prototype, effectPrototype), { _op: FAILURE, _tag: "Failure" })
 
 export function isEffect(value: unknown): value is Effect<unknown, unknown, unknown> {
-  return (typeof value === "object" ? value !== null : typeof value === "function") && "~effect/Effect" in (value as object)
+  return (typeof value === "object" ? value !== null : typeof value === "function") &&
+    "~effect/Effect" in (value as object)
 }
 
 export function succeed<A>(value: A): Exit<A> {
@@ -175,7 +179,10 @@ export function defer<A, E, R>(make: (services: Services) => Effect<A, E, R>): E
   return new Deferred(make) as never
 }
 
-export function flatMap<A, E, R, B, E2, R2>(self: Effect<A, E, R>, next: (value: A) => Effect<B, E2, R2>): Effect<B, E | E2, R | R2> {
+export function flatMap<A, E, R, B, E2, R2>(
+  self: Effect<A, E, R>,
+  next: (value: A) => Effect<B, E2, R2>
+): Effect<B, E | E2, R | R2> {
   return new Instruction(CHAIN, self, next, failWith) as never
 }
 
@@ -195,7 +202,9 @@ export function exit<A, E, R>(self: Effect<A, E, R>): Effect<Exit<A, E>, never, 
   return matchCause(self, (value) => succeed(succeed(value)), (cause) => succeed(failWith(cause)))
 }
 
-export function generate<Y extends AnyEffect, A>(body: () => Generator<Y, A, never>): Effect<A, ErrorOf<Y>, ServicesOf<Y>> {
+export function generate<Y extends AnyEffect, A>(
+  body: () => Generator<Y, A, never>
+): Effect<A, ErrorOf<Y>, ServicesOf<Y>> {
   return new Instruction(GENERATE, body, undefined, undefined) as never
 }
 
@@ -205,7 +214,10 @@ export function withServices<A, E, R>(self: Effect<A, E, R>, change: (outer: Ser
 }
 
 /** Waits for the promise that `start` gives, and goes on with the Effect that the matching callback makes. */
-export function fromPromise<A, E>(start: () => PromiseLike<A>, onRejected: (reason: unknown) => Effect<never, E>): Effect<A, E> {
+export function fromPromise<A, E>(
+  start: () => PromiseLike<A>,
+  onRejected: (reason: unknown) => Effect<never, E>
+): Effect<A, E> {
   const register = (resume: (next: AnyEffect) => void): void => {
     const rejected = (reason: unknown): void => resume(defer(() => onRejected(reason)))
     try {

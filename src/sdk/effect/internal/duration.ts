@@ -20,7 +20,11 @@ export class Duration {
   }
 
   toString(): string {
-    return this.value._tag === "Nanos" ? `${this.value.nanos} nanos` : this.value._tag === "Millis" ? `${this.value.millis} millis` : `${inMillis(this)}`
+    return this.value._tag === "Nanos"
+      ? `${this.value.nanos} nanos`
+      : this.value._tag === "Millis"
+      ? `${this.value.millis} millis`
+      : `${inMillis(this)}`
   }
 }
 Object.assign(Duration.prototype, { pipe: pipeMethod })

@@ -9,7 +9,9 @@ export function equals(left: any, right: any, open: readonly (readonly [object, 
   if (typeof left !== "object" || typeof right !== "object" || left === null || right === null) return false
   if (open.some(([a, b]) => a === left && b === right)) return true
   const same = (a: unknown, b: unknown): boolean => equals(a, b, [...open, [left, right]])
-  if (isRedacted(left) || isRedacted(right)) return isRedacted(left) && isRedacted(right) && same(reveal(left), reveal(right))
+  if (isRedacted(left) || isRedacted(right)) {
+    return isRedacted(left) && isRedacted(right) && same(reveal(left), reveal(right))
+  }
   if ([Array, Date, RegExp, URL, Map, Set].some((type) => left instanceof type !== right instanceof type)) return false
   if (left instanceof Date) return Object.is(left.getTime(), right.getTime())
   if (left instanceof RegExp || left instanceof URL) return String(left) === String(right)

@@ -2,7 +2,8 @@
 
 import { Error as DataError, type YieldableError } from "../Data.ts"
 
-const Base: new(fields: { readonly message?: string | undefined; readonly cause?: unknown }) => YieldableError = DataError
+const Base: new(fields: { readonly message?: string | undefined; readonly cause?: unknown }) => YieldableError =
+  DataError
 
 export class NoSuchElementError extends Base {
   readonly _tag = "NoSuchElementError"

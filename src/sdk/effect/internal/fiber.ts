@@ -1,11 +1,28 @@
 // The loop that runs Effects. It keeps its own stack, so the depth of an Effect is not limited by the engine's.
 
-import { type AnyEffect, ASYNC, CHAIN, DEFER, die, type Effect, type Exit, FAILURE, GENERATE, PROVIDE, succeed, SUCCESS } from "./core.ts"
+import {
+  type AnyEffect,
+  ASYNC,
+  CHAIN,
+  DEFER,
+  die,
+  type Effect,
+  type Exit,
+  FAILURE,
+  GENERATE,
+  PROVIDE,
+  succeed,
+  SUCCESS
+} from "./core.ts"
 import { noServices, type Services } from "./services.ts"
 
 /** A CHAIN instruction that waits for its first part, a suspended generator, or services to go back to. */
 type Frame =
-  | { readonly _op: typeof CHAIN; readonly _onSuccess: (value: unknown) => unknown; readonly _onFailure: (cause: unknown) => unknown }
+  | {
+    readonly _op: typeof CHAIN
+    readonly _onSuccess: (value: unknown) => unknown
+    readonly _onFailure: (cause: unknown) => unknown
+  }
   | { readonly _op: typeof GENERATE; readonly generator: Iterator<unknown, unknown, unknown> }
   | { readonly _op: typeof PROVIDE; readonly outer: Services }
 

@@ -2,7 +2,18 @@
 
 import { type HostError, readBytes, readText } from "konfig:host"
 import { Buffer } from "../../node/buffer.ts"
-import { basename, dirname, extname, isAbsolute, join, normalize, parse, relative, resolve, sep } from "../../node/path.ts"
+import {
+  basename,
+  dirname,
+  extname,
+  isAbsolute,
+  join,
+  normalize,
+  parse,
+  relative,
+  resolve,
+  sep
+} from "../../node/path.ts"
 import { fileURLToPath } from "../../node/url.ts"
 import { listFolder, nonEmpty, statOrThrow } from "../../runtime/files.ts"
 import { guard, unsupported } from "../../runtime/guard.ts"
@@ -31,7 +42,9 @@ function access<A>(method: string, path: string, read: (path: string) => A): Eff
     const { code } = cause as HostError
     if (code === undefined) throw cause
     const reason = { _tag: REASONS[code] ?? "Unknown", module: "FileSystem", method, pathOrDescriptor: path }
-    return Object.assign(new PlatformFailure({ message: `${reason._tag}: FileSystem.${method} (${path})`, reason }), { cause })
+    return Object.assign(new PlatformFailure({ message: `${reason._tag}: FileSystem.${method} (${path})`, reason }), {
+      cause
+    })
   }
   return attempt({ try: () => read(nonEmpty(path)), catch: toFailure })
 }
@@ -47,7 +60,12 @@ const fileSystem: FileSystem = guard<FileSystem>("FileSystem", {
     return access("readFile", path, () => readText(path).replace(/^\uFEFF/, ""))
   },
   readFile: (path) => access("readFile", path, () => Buffer.from(readBytes(path))),
-  exists: (path) => catchIf(as(access("access", path, statOrThrow), true), (error) => error.reason._tag === "NotFound", () => succeed(false)),
+  exists: (path) =>
+    catchIf(
+      as(access("access", path, statOrThrow), true),
+      (error) => error.reason._tag === "NotFound",
+      () => succeed(false)
+    ),
   readDirectory(path, options) {
     checkOptions("FileSystem.readDirectory", options, ["recursive"])
     return access("readDirectory", path, () => listFolder(path, options?.recursive === true))
@@ -56,8 +74,21 @@ const fileSystem: FileSystem = guard<FileSystem>("FileSystem", {
 })
 
 const path: Path = guard<Path>("Path", {
-  basename, dirname, extname, isAbsolute, join, normalize, parse, relative, resolve, sep,
-  fromFileUrl: (url) => attempt({ try: () => fileURLToPath(url), catch: (cause) => new BadArgument({ message: "Path.fromFileUrl", cause }) })
+  basename,
+  dirname,
+  extname,
+  isAbsolute,
+  join,
+  normalize,
+  parse,
+  relative,
+  resolve,
+  sep,
+  fromFileUrl: (url) =>
+    attempt({
+      try: () => fileURLToPath(url),
+      catch: (cause) => new BadArgument({ message: "Path.fromFileUrl", cause })
+    })
 })
 
 export const platformServices: Provided = Provided.of(FileSystem.key, fileSystem).merge(Provided.of(Path.key, path))

@@ -1,7 +1,19 @@
 // Scopes: lists of finalizers that run, last added first, when the work that owns the list ends.
 
 import { type Cause, combineCauses } from "./cause.ts"
-import { type AnyEffect, defer, type Effect, type Exit, exit, failWith, flatMap, generate, matchCause, unit, withServices } from "./core.ts"
+import {
+  type AnyEffect,
+  defer,
+  type Effect,
+  type Exit,
+  exit,
+  failWith,
+  flatMap,
+  generate,
+  matchCause,
+  unit,
+  withServices
+} from "./core.ts"
 import { makeKey, type Service } from "./key.ts"
 import { addService } from "./services.ts"
 

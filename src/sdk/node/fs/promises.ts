@@ -19,6 +19,10 @@ export const readdir: (path: PathLike) => Promise<string[]> = promising(readdirS
 
 export const stat: (path: PathLike) => Promise<Stats> = promising(statSync)
 
-const promises: { readFile: typeof readFile; readdir: typeof readdir; stat: typeof stat } = guard("fs/promises", { readFile, readdir, stat })
+const promises: { readFile: typeof readFile; readdir: typeof readdir; stat: typeof stat } = guard("fs/promises", {
+  readFile,
+  readdir,
+  stat
+})
 
 export default promises

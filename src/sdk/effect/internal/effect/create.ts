@@ -37,18 +37,35 @@ type Step<Args extends unknown[], From, To> = (self: From, ...args: Args) => To
 export interface Fn {
   <Args extends unknown[], Y extends AnyEffect, A>(body: Body<Args, Y, A>): (...args: Args) => Made<Y, A>
   <Args extends unknown[], T extends AnyEffect>(body: (...args: Args) => T): (...args: Args) => T
-  <Args extends unknown[], Y extends AnyEffect, A, B>(body: Body<Args, Y, A>, b: Step<Args, Made<Y, A>, B>): (...args: Args) => B
+  <Args extends unknown[], Y extends AnyEffect, A, B>(
+    body: Body<Args, Y, A>,
+    b: Step<Args, Made<Y, A>, B>
+  ): (...args: Args) => B
   <Args extends unknown[], Y extends AnyEffect, A, B, C>(
-    body: Body<Args, Y, A>, b: Step<Args, Made<Y, A>, B>, c: Step<Args, B, C>
+    body: Body<Args, Y, A>,
+    b: Step<Args, Made<Y, A>, B>,
+    c: Step<Args, B, C>
   ): (...args: Args) => C
   <Args extends unknown[], Y extends AnyEffect, A, B, C, D>(
-    body: Body<Args, Y, A>, b: Step<Args, Made<Y, A>, B>, c: Step<Args, B, C>, d: Step<Args, C, D>
+    body: Body<Args, Y, A>,
+    b: Step<Args, Made<Y, A>, B>,
+    c: Step<Args, B, C>,
+    d: Step<Args, C, D>
   ): (...args: Args) => D
   <Args extends unknown[], Y extends AnyEffect, A, B, C, D, E>(
-    body: Body<Args, Y, A>, b: Step<Args, Made<Y, A>, B>, c: Step<Args, B, C>, d: Step<Args, C, D>, e: Step<Args, D, E>
+    body: Body<Args, Y, A>,
+    b: Step<Args, Made<Y, A>, B>,
+    c: Step<Args, B, C>,
+    d: Step<Args, C, D>,
+    e: Step<Args, D, E>
   ): (...args: Args) => E
   <Args extends unknown[], Y extends AnyEffect, A, B, C, D, E, F>(
-    body: Body<Args, Y, A>, b: Step<Args, Made<Y, A>, B>, c: Step<Args, B, C>, d: Step<Args, C, D>, e: Step<Args, D, E>, f: Step<Args, E, F>
+    body: Body<Args, Y, A>,
+    b: Step<Args, Made<Y, A>, B>,
+    c: Step<Args, B, C>,
+    d: Step<Args, C, D>,
+    e: Step<Args, D, E>,
+    f: Step<Args, E, F>
   ): (...args: Args) => F
 }
 
@@ -108,8 +125,12 @@ export function promise<A>(start: () => PromiseLike<A>): Effect<A> {
 
 export function fromOption<A>(option: Option<A>): Effect<A, NoSuchElementError>
 export function fromOption(option: Option<unknown>, onNone?: unknown): AnyEffect {
-  if (typeof option === "function" || typeof onNone === "function") throw unsupported("Effect.fromOption with a function for the error")
-  return option._tag === "Some" ? core.succeed(option.value) : core.fail(new NoSuchElementError({ message: "Effect.fromOption: Option.none" }))
+  if (typeof option === "function" || typeof onNone === "function") {
+    throw unsupported("Effect.fromOption with a function for the error")
+  }
+  return option._tag === "Some"
+    ? core.succeed(option.value)
+    : core.fail(new NoSuchElementError({ message: "Effect.fromOption: Option.none" }))
 }
 
 export function fromResult<A, E>(result: Result<A, E>): Effect<A, E> {
@@ -117,7 +138,9 @@ export function fromResult<A, E>(result: Result<A, E>): Effect<A, E> {
 }
 
 export function fromNullishOr<A>(value: A): Effect<NonNullable<A>, NoSuchElementError> {
-  return value === undefined || value === null ? core.fail(new NoSuchElementError({ message: undefined })) : core.succeed(value)
+  return value === undefined || value === null
+    ? core.fail(new NoSuchElementError({ message: undefined }))
+    : core.succeed(value)
 }
 
 /** An Effect of an Effect that runs `self` at most once. */

@@ -7,7 +7,11 @@ import * as core from "../core.ts"
 import type { AnyEffect, Effect, ErrorOf, ServicesOf, SuccessOf } from "../core.ts"
 import { type AnyFunction, checkOptions, dual, dualWhen, refuseArgument } from "../function.ts"
 
-function handle(self: AnyEffect, onSuccess: AnyFunction, onFailure: (error: any, cause: Cause<unknown>) => AnyEffect): AnyEffect {
+function handle(
+  self: AnyEffect,
+  onSuccess: AnyFunction,
+  onFailure: (error: any, cause: Cause<unknown>) => AnyEffect
+): AnyEffect {
   return core.matchCause(self, onSuccess, (cause) => {
     const failure = firstFailure(cause)
     return failure === undefined ? core.failWith(cause) : onFailure(failure.error, cause)
@@ -32,13 +36,23 @@ export const catchFailure: {
 
 export const catchIf: {
   <E, Caught extends E, T extends AnyEffect>(
-    refinement: (error: E) => error is Caught, handler: (error: Caught) => T
+    refinement: (error: E) => error is Caught,
+    handler: (error: Caught) => T
   ): <A, R>(self: Effect<A, E, R>) => Or<A, Exclude<E, Caught>, R, T>
-  <E, T extends AnyEffect>(predicate: (error: NoInfer<E>) => boolean, handler: (error: NoInfer<E>) => T): <A, R>(self: Effect<A, E, R>) => Or<A, E, R, T>
+  <E, T extends AnyEffect>(
+    predicate: (error: NoInfer<E>) => boolean,
+    handler: (error: NoInfer<E>) => T
+  ): <A, R>(self: Effect<A, E, R>) => Or<A, E, R, T>
   <A, E, R, Caught extends E, T extends AnyEffect>(
-    self: Effect<A, E, R>, refinement: (error: E) => error is Caught, handler: (error: Caught) => T
+    self: Effect<A, E, R>,
+    refinement: (error: E) => error is Caught,
+    handler: (error: Caught) => T
   ): Or<A, Exclude<E, Caught>, R, T>
-  <A, E, R, T extends AnyEffect>(self: Effect<A, E, R>, predicate: (error: E) => boolean, handler: (error: E) => T): Or<A, E, R, T>
+  <A, E, R, T extends AnyEffect>(
+    self: Effect<A, E, R>,
+    predicate: (error: E) => boolean,
+    handler: (error: E) => T
+  ): Or<A, E, R, T>
 } = dualWhen(core.isEffect, (self, predicate, handler, orElse) => {
   refuseArgument("The orElse argument of Effect.catchIf", orElse)
   return recoverIf(self, predicate, handler)
@@ -50,10 +64,13 @@ type WithoutTag<E, Tag> = Exclude<E, { readonly _tag: Tag }>
 
 export const catchTag: {
   <E, const Tag extends TagOf<E>, T extends AnyEffect>(
-    tag: Tag | readonly Tag[], handler: (error: WithTag<E, Tag>) => T
+    tag: Tag | readonly Tag[],
+    handler: (error: WithTag<E, Tag>) => T
   ): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, Tag>, R, T>
   <A, E, R, const Tag extends TagOf<E>, T extends AnyEffect>(
-    self: Effect<A, E, R>, tag: Tag | readonly Tag[], handler: (error: WithTag<E, Tag>) => T
+    self: Effect<A, E, R>,
+    tag: Tag | readonly Tag[],
+    handler: (error: WithTag<E, Tag>) => T
   ): Or<A, WithoutTag<E, Tag>, R, T>
 } = dualWhen(core.isEffect, (self, tag, handler, orElse) => {
   refuseArgument("The orElse argument of Effect.catchTag", orElse)
@@ -65,11 +82,20 @@ type Handlers<E> = { readonly [Tag in TagOf<E>]?: (error: WithTag<E, Tag>) => An
 type Handled<Cases> = { [Tag in keyof Cases]: Cases[Tag] extends (error: never) => infer T ? T : never }[keyof Cases]
 
 export const catchTags: {
-  <E, Cases extends Handlers<E>>(cases: Cases): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
-  <A, E, R, Cases extends Handlers<E>>(self: Effect<A, E, R>, cases: Cases): Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
+  <E, Cases extends Handlers<E>>(
+    cases: Cases
+  ): <A, R>(self: Effect<A, E, R>) => Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
+  <A, E, R, Cases extends Handlers<E>>(
+    self: Effect<A, E, R>,
+    cases: Cases
+  ): Or<A, WithoutTag<E, keyof Cases>, R, Handled<Cases>>
 } = dualWhen(core.isEffect, (self, cases, orElse) => {
   refuseArgument("The orElse argument of Effect.catchTags", orElse)
-  return recoverIf(self, (error) => typeof error?._tag === "string" && Object.hasOwn(cases, error._tag), (error) => cases[error._tag](error))
+  return recoverIf(
+    self,
+    (error) => typeof error?._tag === "string" && Object.hasOwn(cases, error._tag),
+    (error) => cases[error._tag](error)
+  )
 })
 
 export const catchDefect: {
@@ -92,9 +118,18 @@ export const mapError: {
 } = dual(2, (self, transform) => handle(self, core.succeed, (error) => core.fail(transform(error))))
 
 export const tapError: {
-  <E, T extends AnyEffect>(observe: (error: NoInfer<E>) => T): <A, R>(self: Effect<A, E, R>) => Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
-  <A, E, R, T extends AnyEffect>(self: Effect<A, E, R>, observe: (error: E) => T): Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
-} = dual(2, (self, observe) => handle(self, core.succeed, (error, cause) => core.flatMap(observe(error), () => core.failWith(cause))))
+  <E, T extends AnyEffect>(
+    observe: (error: NoInfer<E>) => T
+  ): <A, R>(self: Effect<A, E, R>) => Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, E, R, T extends AnyEffect>(
+    self: Effect<A, E, R>,
+    observe: (error: E) => T
+  ): Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
+} = dual(
+  2,
+  (self, observe) =>
+    handle(self, core.succeed, (error, cause) => core.flatMap(observe(error), () => core.failWith(cause)))
+)
 
 export const orElseSucceed: {
   <B>(fallback: () => B): <A, E, R>(self: Effect<A, E, R>) => Effect<A | B, never, R>
@@ -103,7 +138,11 @@ export const orElseSucceed: {
 
 /** Turns a failure into a defect. */
 export function orDie<A, E, R>(self: Effect<A, E, R>): Effect<A, never, R> {
-  return handle(self, core.succeed, (error, cause) => core.failWith(new Cause([{ _tag: "Die", defect: error }], cause.site))) as never
+  return handle(
+    self,
+    core.succeed,
+    (error, cause) => core.failWith(new Cause([{ _tag: "Die", defect: error }], cause.site))
+  ) as never
 }
 
 /** Discards the value or the failure. */
@@ -133,9 +172,18 @@ interface Cases<A, E, B, C> {
 export const match: {
   <A, E, B, C>(cases: Cases<A, E, B, C>): <R>(self: Effect<A, E, R>) => Effect<B | C, never, R>
   <A, E, R, B, C>(self: Effect<A, E, R>, cases: Cases<A, E, B, C>): Effect<B | C, never, R>
-} = dual(2, (self, cases) => handle(self, (value) => core.succeed(cases.onSuccess(value)), (error) => core.succeed(cases.onFailure(error))))
+} = dual(
+  2,
+  (self, cases) =>
+    handle(self, (value) => core.succeed(cases.onSuccess(value)), (error) => core.succeed(cases.onFailure(error)))
+)
 
 export const matchEffect: {
-  <A, E, T extends AnyEffect, U extends AnyEffect>(cases: Cases<A, E, T, U>): <R>(self: Effect<A, E, R>) => Or<never, never, R, T | U>
-  <A, E, R, T extends AnyEffect, U extends AnyEffect>(self: Effect<A, E, R>, cases: Cases<A, E, T, U>): Or<never, never, R, T | U>
+  <A, E, T extends AnyEffect, U extends AnyEffect>(
+    cases: Cases<A, E, T, U>
+  ): <R>(self: Effect<A, E, R>) => Or<never, never, R, T | U>
+  <A, E, R, T extends AnyEffect, U extends AnyEffect>(
+    self: Effect<A, E, R>,
+    cases: Cases<A, E, T, U>
+  ): Or<never, never, R, T | U>
 } = dual(2, (self, cases) => handle(self, cases.onSuccess, (error) => cases.onFailure(error)))

@@ -1,7 +1,17 @@
 // Giving services to an Effect, and cleaning up after it.
 
 import { none, type Option, some } from "../../Option.ts"
-import { type AnyEffect, defer, type Effect, type Exit, flatMap, isEffect, map, succeed, withServices } from "../core.ts"
+import {
+  type AnyEffect,
+  defer,
+  type Effect,
+  type Exit,
+  flatMap,
+  isEffect,
+  map,
+  succeed,
+  withServices
+} from "../core.ts"
 import { checkOptions, dual, dualWhen } from "../function.ts"
 import { findService, type Key } from "../key.ts"
 import { type AnyLayer, type LayerError, type LayerServices, type LayerSuccess, provideLayers } from "../layer.ts"
@@ -43,8 +53,13 @@ export function scoped<A, E, R>(self: Effect<A, E, R>): Effect<A, E, Exclude<R, 
 }
 
 /** The finalizer sees the services in force where it was added. */
-export function addFinalizer<R>(finalizer: (exit: Exit<unknown, unknown>) => Effect<unknown, never, R>): Effect<void, never, R | Scope> {
-  return flatMap(ScopeKey, (scope) => defer((services) => scope.add((outcome) => withServices(finalizer(outcome), () => services))))
+export function addFinalizer<R>(
+  finalizer: (exit: Exit<unknown, unknown>) => Effect<unknown, never, R>
+): Effect<void, never, R | Scope> {
+  return flatMap(
+    ScopeKey,
+    (scope) => defer((services) => scope.add((outcome) => withServices(finalizer(outcome), () => services)))
+  )
 }
 
 export function acquireRelease<A, E, R, R2>(
@@ -52,7 +67,10 @@ export function acquireRelease<A, E, R, R2>(
   release: (resource: A, exit: Exit<unknown, unknown>) => Effect<unknown, never, R2>
 ): Effect<A, E, R | R2 | Scope> {
   // The scope is asked for first, so that nothing is acquired which could not be released.
-  return flatMap(ScopeKey, () => flatMap(acquire, (resource) => map(addFinalizer((outcome) => release(resource, outcome)), () => resource)))
+  return flatMap(
+    ScopeKey,
+    () => flatMap(acquire, (resource) => map(addFinalizer((outcome) => release(resource, outcome)), () => resource))
+  )
 }
 
 export const ensuring: {

@@ -12,9 +12,14 @@ export const map: {
 } = dual(2, core.map)
 
 export const flatMap: {
-  <A, T extends AnyEffect>(next: (value: A) => T): <E, R>(self: Effect<A, E, R>) => Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, T extends AnyEffect>(
+    next: (value: A) => T
+  ): <E, R>(self: Effect<A, E, R>) => Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
   <A, E, R, B, E2, R2>(self: Effect<A, E, R>, next: (value: A) => Effect<B, E2, R2>): Effect<B, E | E2, R | R2>
-  <A, E, R, T extends AnyEffect>(self: Effect<A, E, R>, next: (value: A) => T): Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, E, R, T extends AnyEffect>(
+    self: Effect<A, E, R>,
+    next: (value: A) => T
+  ): Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
 } = dual(2, core.flatMap)
 
 export const as: {
@@ -37,14 +42,24 @@ function follow(next: AnyEffect | AnyFunction, value: unknown): AnyEffect {
 }
 
 export const andThen: {
-  <A, T extends AnyEffect>(next: Next<A, T>): <E, R>(self: Effect<A, E, R>) => Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
-  <A, E, R, T extends AnyEffect>(self: Effect<A, E, R>, next: Next<A, T>): Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, T extends AnyEffect>(
+    next: Next<A, T>
+  ): <E, R>(self: Effect<A, E, R>) => Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, E, R, T extends AnyEffect>(
+    self: Effect<A, E, R>,
+    next: Next<A, T>
+  ): Effect<SuccessOf<T>, E | ErrorOf<T>, R | ServicesOf<T>>
 } = dual(2, (self, next) => core.flatMap(self, (value) => follow(next, value)))
 
 /** Like `andThen`, but keeps the first value. */
 export const tap: {
-  <A, T extends AnyEffect>(next: Next<NoInfer<A>, T>): <E, R>(self: Effect<A, E, R>) => Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
-  <A, E, R, T extends AnyEffect>(self: Effect<A, E, R>, next: Next<NoInfer<A>, T>): Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, T extends AnyEffect>(
+    next: Next<NoInfer<A>, T>
+  ): <E, R>(self: Effect<A, E, R>) => Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
+  <A, E, R, T extends AnyEffect>(
+    self: Effect<A, E, R>,
+    next: Next<NoInfer<A>, T>
+  ): Effect<A, E | ErrorOf<T>, R | ServicesOf<T>>
 } = dual(2, (self, next) => core.flatMap(self, (value) => core.map(follow(next, value), () => value)))
 
 interface ZipOptions {
@@ -56,28 +71,64 @@ function zipBy(self: AnyEffect, that: AnyEffect, combine: AnyFunction): AnyEffec
 }
 
 export const zip: {
-  <B, E2, R2>(that: Effect<B, E2, R2>, options?: ZipOptions): <A, E, R>(self: Effect<A, E, R>) => Effect<[A, B], E | E2, R | R2>
-  <A, E, R, B, E2, R2>(self: Effect<A, E, R>, that: Effect<B, E2, R2>, options?: ZipOptions): Effect<[A, B], E | E2, R | R2>
+  <B, E2, R2>(
+    that: Effect<B, E2, R2>,
+    options?: ZipOptions
+  ): <A, E, R>(self: Effect<A, E, R>) => Effect<[A, B], E | E2, R | R2>
+  <A, E, R, B, E2, R2>(
+    self: Effect<A, E, R>,
+    that: Effect<B, E2, R2>,
+    options?: ZipOptions
+  ): Effect<[A, B], E | E2, R | R2>
 } = dualWhen((_, second) => core.isEffect(second), (self, that) => zipBy(self, that, (a, b) => [a, b]))
 
 export const zipWith: {
-  <A, B, E2, R2, C>(that: Effect<B, E2, R2>, combine: (a: A, b: B) => C, options?: ZipOptions): <E, R>(self: Effect<A, E, R>) => Effect<C, E | E2, R | R2>
-  <A, E, R, B, E2, R2, C>(self: Effect<A, E, R>, that: Effect<B, E2, R2>, combine: (a: A, b: B) => C, options?: ZipOptions): Effect<C, E | E2, R | R2>
+  <A, B, E2, R2, C>(
+    that: Effect<B, E2, R2>,
+    combine: (a: A, b: B) => C,
+    options?: ZipOptions
+  ): <E, R>(self: Effect<A, E, R>) => Effect<C, E | E2, R | R2>
+  <A, E, R, B, E2, R2, C>(
+    self: Effect<A, E, R>,
+    that: Effect<B, E2, R2>,
+    combine: (a: A, b: B) => C,
+    options?: ZipOptions
+  ): Effect<C, E | E2, R | R2>
 } = dualWhen((_, second) => core.isEffect(second), zipBy)
 
 /** Runs `self` if `condition` gives true. */
 export const when: {
   <E2, R2>(condition: Effect<boolean, E2, R2>): <A, E, R>(self: Effect<A, E, R>) => Effect<Option<A>, E | E2, R | R2>
   <A, E, R, E2, R2>(self: Effect<A, E, R>, condition: Effect<boolean, E2, R2>): Effect<Option<A>, E | E2, R | R2>
-} = dual(2, (self, condition) => core.flatMap(condition, (holds) => holds ? core.map(self, some) : core.succeed(none())))
+} = dual(
+  2,
+  (self, condition) => core.flatMap(condition, (holds) => holds ? core.map(self, some) : core.succeed(none()))
+)
 
 export const filterOrFail: {
-  <A, B extends A, E2>(refinement: (value: A) => value is B, toError: (value: A) => E2): <E, R>(self: Effect<A, E, R>) => Effect<B, E | E2, R>
-  <A, E2>(predicate: (value: NoInfer<A>) => boolean, toError: (value: NoInfer<A>) => E2): <E, R>(self: Effect<A, E, R>) => Effect<A, E | E2, R>
-  <A, E, R, B extends A, E2>(self: Effect<A, E, R>, refinement: (value: A) => value is B, toError: (value: A) => E2): Effect<B, E | E2, R>
-  <A, E, R, E2>(self: Effect<A, E, R>, predicate: (value: A) => boolean, toError: (value: A) => E2): Effect<A, E | E2, R>
-} = dualWhen(core.isEffect, (self, predicate, toError = () => new NoSuchElementError({ message: undefined })) =>
-  core.flatMap(self, (value): AnyEffect => predicate(value) ? core.succeed(value) : core.fail(toError(value))))
+  <A, B extends A, E2>(
+    refinement: (value: A) => value is B,
+    toError: (value: A) => E2
+  ): <E, R>(self: Effect<A, E, R>) => Effect<B, E | E2, R>
+  <A, E2>(
+    predicate: (value: NoInfer<A>) => boolean,
+    toError: (value: NoInfer<A>) => E2
+  ): <E, R>(self: Effect<A, E, R>) => Effect<A, E | E2, R>
+  <A, E, R, B extends A, E2>(
+    self: Effect<A, E, R>,
+    refinement: (value: A) => value is B,
+    toError: (value: A) => E2
+  ): Effect<B, E | E2, R>
+  <A, E, R, E2>(
+    self: Effect<A, E, R>,
+    predicate: (value: A) => boolean,
+    toError: (value: A) => E2
+  ): Effect<A, E | E2, R>
+} = dualWhen(
+  core.isEffect,
+  (self, predicate, toError = () => new NoSuchElementError({ message: undefined })) =>
+    core.flatMap(self, (value): AnyEffect => predicate(value) ? core.succeed(value) : core.fail(toError(value)))
+)
 
 export interface Concurrency {
   readonly concurrency?: number | "unbounded" | "inherit" | undefined
@@ -90,7 +141,10 @@ interface Options<Discard> extends Concurrency {
 const KNOWN_OPTIONS = ["concurrency", "discard"]
 
 /** Runs `each` for the items in turn, and stops at the first failure. */
-export function collect<A, B, E, R>(items: Iterable<A>, each: (item: A, index: number) => Effect<B, E, R>): Effect<B[], E, R> {
+export function collect<A, B, E, R>(
+  items: Iterable<A>,
+  each: (item: A, index: number) => Effect<B, E, R>
+): Effect<B[], E, R> {
   return core.defer(() => {
     const list: readonly A[] = Array.isArray(items) ? items : Array.from(items)
     const results: B[] = []
@@ -116,13 +170,18 @@ const startsWithItems = (first: unknown): boolean => typeof first !== "function"
 
 export const forEach: {
   <A, T extends AnyEffect, Discard extends boolean = false>(
-    each: (item: A, index: number) => T, options?: Options<Discard>
+    each: (item: A, index: number) => T,
+    options?: Options<Discard>
   ): (items: Iterable<A>) => Collected<T, Discard>
   <A, B, E, R, Discard extends boolean = false>(
-    items: Iterable<A>, each: (item: A, index: number) => Effect<B, E, R>, options?: Options<Discard>
+    items: Iterable<A>,
+    each: (item: A, index: number) => Effect<B, E, R>,
+    options?: Options<Discard>
   ): Effect<Discard extends true ? void : B[], E, R>
   <A, T extends AnyEffect, Discard extends boolean = false>(
-    items: Iterable<A>, each: (item: A, index: number) => T, options?: Options<Discard>
+    items: Iterable<A>,
+    each: (item: A, index: number) => T,
+    options?: Options<Discard>
   ): Collected<T, Discard>
 } = dualWhen(startsWithItems, (items, each, options) => {
   checkOptions("Effect.forEach", options, KNOWN_OPTIONS)
@@ -132,7 +191,10 @@ export const forEach: {
 type Test<A, E, R> = (item: A, index: number) => Effect<boolean, E, R> | boolean
 
 export const filter: {
-  <A, E = never, R = never>(keep: Test<NoInfer<A>, E, R>, options?: Concurrency): (items: Iterable<A>) => Effect<A[], E, R>
+  <A, E = never, R = never>(
+    keep: Test<NoInfer<A>, E, R>,
+    options?: Concurrency
+  ): (items: Iterable<A>) => Effect<A[], E, R>
   <A, E = never, R = never>(items: Iterable<A>, keep: Test<A, E, R>, options?: Concurrency): Effect<A[], E, R>
 } = dualWhen(startsWithItems, (items: Iterable<unknown>, keep, options) => {
   checkOptions("Effect.filter", options, ["concurrency"])
@@ -155,7 +217,9 @@ export function all<const T extends Iterable<AnyEffect> | Record<string, AnyEffe
 ): Effect<Discard extends true ? void : Values<T>, ErrorOf<Member<T>>, ServicesOf<Member<T>>>
 export function all(effects: Iterable<AnyEffect> | Record<string, AnyEffect>, options?: Options<boolean>): AnyEffect {
   checkOptions("Effect.all", options, KNOWN_OPTIONS)
-  const gathered: AnyEffect = Symbol.iterator in effects ? collect(effects as Iterable<AnyEffect>, (effect) => effect) : allOfRecord(effects)
+  const gathered: AnyEffect = Symbol.iterator in effects
+    ? collect(effects as Iterable<AnyEffect>, (effect) => effect)
+    : allOfRecord(effects)
   return options?.discard ? asVoid(gathered) : gathered
 }
 

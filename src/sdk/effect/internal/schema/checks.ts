@@ -8,7 +8,9 @@ type Verdict = boolean | undefined | Complaint | readonly Complaint[]
 /** Passes on `true` or `undefined`, and fails on `false` or a message. */
 export function makeFilter<T>(judge: (value: T) => Verdict, annotations: Annotations = {}): Check<T> {
   const toIssue = (complaint: Complaint): Issue =>
-    typeof complaint === "string" ? { path: [], message: complaint } : { path: complaint.path, message: complaint.issue }
+    typeof complaint === "string"
+      ? { path: [], message: complaint }
+      : { path: complaint.path, message: complaint.issue }
   const test = (value: T): readonly Issue[] | boolean => {
     const verdict = judge(value) ?? true
     if (typeof verdict === "boolean") return verdict
@@ -87,7 +89,9 @@ export function isBetween(bounds: Bounds, annotations?: Annotations): Check<numb
   const end = (bound: number, excluded: boolean | undefined): string => excluded ? `${bound} (excluded)` : `${bound}`
   return expecting(
     `a value between ${end(minimum, exclusiveMinimum)} and ${end(maximum, exclusiveMaximum)}`,
-    (value) => (exclusiveMinimum ? value > minimum : value >= minimum) && (exclusiveMaximum ? value < maximum : value <= maximum),
+    (value) =>
+      (exclusiveMinimum ? value > minimum : value >= minimum) &&
+      (exclusiveMaximum ? value < maximum : value <= maximum),
     annotations
   )
 }

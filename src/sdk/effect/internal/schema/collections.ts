@@ -4,7 +4,20 @@ import { guard, unsupported } from "../../../runtime/guard.ts"
 import { format } from "../format.ts"
 import { refuseArgument, setOwn, type Simplify } from "../function.ts"
 import {
-  ABSENT, type Annotations, apply, type Codec, construct, Invalid, invalid, type Issue, makeSchema, type Node, nodeOf, type Run, schemaMethods, type Top
+  ABSENT,
+  type Annotations,
+  apply,
+  type Codec,
+  construct,
+  Invalid,
+  invalid,
+  type Issue,
+  makeSchema,
+  type Node,
+  nodeOf,
+  type Run,
+  schemaMethods,
+  type Top
 } from "./node.ts"
 import { DECIMAL, Literal } from "./scalars.ts"
 
@@ -22,7 +35,9 @@ class Assembly {
   /** `input` may be `ABSENT`. */
   add(key: PropertyKey, node: Node, input: unknown, outputKey: PropertyKey = key): void {
     if (this.#issues !== undefined && !this.#run.allErrors) return
-    if (this.#run.mode === "make" && node.madeAs !== undefined && (input === ABSENT || input === undefined)) input = node.madeAs
+    if (this.#run.mode === "make" && node.madeAs !== undefined && (input === ABSENT || input === undefined)) {
+      input = node.madeAs
+    }
     if (input === ABSENT) input = node.whenAbsent === undefined ? invalid("Missing key") : node.whenAbsent(this.#run)
     if (input === ABSENT) return
     const output = input instanceof Invalid ? input : apply(node, input, this.#run)
@@ -49,17 +64,26 @@ const isObject = (input: unknown): boolean => typeof input === "object" && input
 function struct(fields: Fields): Node {
   const keys = Reflect.ownKeys(fields)
   // As the type `{}` does, a struct without fields takes anything but null and undefined.
-  if (keys.length === 0) return { admits: (input) => input !== null && input !== undefined, expected: () => "object | array", shape: "compound" }
+  if (keys.length === 0) {
+    return {
+      admits: (input) => input !== null && input !== undefined,
+      expected: () => "object | array",
+      shape: "compound"
+    }
+  }
   const nodes = keys.map((key) => nodeOf(fields[key]))
   const convert = (input: Record<PropertyKey, unknown>, run: Run): unknown => {
     const assembly = new Assembly({}, run)
     if (run.excess === "error") {
       for (const key of Reflect.ownKeys(input)) if (!Object.hasOwn(fields, key)) assembly.refuse(key)
     }
-    for (let i = 0; i < keys.length; i++) assembly.add(keys[i], nodes[i], Object.hasOwn(input, keys[i]) ? input[keys[i]] : ABSENT)
+    for (let i = 0; i < keys.length; i++) {
+      assembly.add(keys[i], nodes[i], Object.hasOwn(input, keys[i]) ? input[keys[i]] : ABSENT)
+    }
     return assembly.finish()
   }
-  const isTag = (node: Node): boolean => node.literals?.length === 1 && (node.literals[0] ?? null) !== null && node.whenAbsent === undefined
+  const isTag = (node: Node): boolean =>
+    node.literals?.length === 1 && (node.literals[0] ?? null) !== null && node.whenAbsent === undefined
   const tags = keys.flatMap((key, i) => isTag(nodes[i]) ? [[key, nodes[i].literals?.[0]] as const] : [])
   return { admits: isObject, expected: () => "object", convert, tags, shape: "compound" }
 }
@@ -82,12 +106,17 @@ export function Struct<const F extends Fields>(fields: F): Struct<F> {
   return makeSchema(struct(fields), { fields })
 }
 
-export interface TaggedStruct<Tag extends string, F extends Fields> extends Struct<Simplify<{ readonly _tag: Literal<Tag> } & F>> {
+export interface TaggedStruct<Tag extends string, F extends Fields>
+  extends Struct<Simplify<{ readonly _tag: Literal<Tag> } & F>>
+{
   readonly "~make": TypeOf<F> & { readonly _tag?: Tag }
 }
 
 /** A struct with the field `_tag`, which `make` fills in. */
-export function TaggedStruct<const Tag extends string, const F extends Fields>(tag: Tag, fields: F): TaggedStruct<Tag, F> {
+export function TaggedStruct<const Tag extends string, const F extends Fields>(
+  tag: Tag,
+  fields: F
+): TaggedStruct<Tag, F> {
   const _tag = makeSchema({ ...nodeOf(Literal(tag)), madeAs: tag }, { literal: tag })
   return Struct({ _tag, ...fields }) as never
 }
@@ -117,7 +146,9 @@ function classNode(Made: new(value: unknown) => object, identifier: string, inne
 }
 
 /** `class Plot extends Schema.Class<Plot>("Plot")({ rows: Schema.Int }) {}`. Decoding gives instances, and `new` checks. */
-export function Class<Self>(identifier: string): <const F extends Fields>(fields: F | Struct<F>, annotations?: Annotations) => Class<Self, F> {
+export function Class<Self>(
+  identifier: string
+): <const F extends Fields>(fields: F | Struct<F>, annotations?: Annotations) => Class<Self, F> {
   return (given) => {
     const schema = (Object.hasOwn(given, "_node") ? given : Struct(given as Fields)) as Struct<Fields>
     class Base {
@@ -158,13 +189,19 @@ export function ArraySchema<S extends Top>(item: S): Codec<readonly S["Type"][],
   return makeSchema(sequence([], nodeOf(item)), { value: item })
 }
 
-export function NonEmptyArray<S extends Top>(item: S): Codec<readonly [S["Type"], ...S["Type"][]], readonly [S["Encoded"], ...S["Encoded"][]]> {
+export function NonEmptyArray<S extends Top>(
+  item: S
+): Codec<readonly [S["Type"], ...S["Type"][]], readonly [S["Encoded"], ...S["Encoded"][]]> {
   return makeSchema(sequence([nodeOf(item)], nodeOf(item)), { value: item })
 }
 
-type Elements<Items extends readonly Top[], Side extends "Type" | "Encoded"> = { readonly [K in keyof Items]: Items[K][Side] }
+type Elements<Items extends readonly Top[], Side extends "Type" | "Encoded"> = {
+  readonly [K in keyof Items]: Items[K][Side]
+}
 
-export function Tuple<const Items extends readonly Top[]>(elements: Items): Codec<Elements<Items, "Type">, Elements<Items, "Encoded">> {
+export function Tuple<const Items extends readonly Top[]>(
+  elements: Items
+): Codec<Elements<Items, "Type">, Elements<Items, "Encoded">> {
   if (!Array.isArray(elements)) throw unsupported("Schema.Tuple without an array of elements")
   return makeSchema(sequence(elements.map(nodeOf), undefined), { elements })
 }
@@ -190,10 +227,15 @@ type Entries<Key, V extends Top, Side extends "Type" | "Encoded", Marker> = V ex
 export function RecordSchema<K extends Codec<PropertyKey, PropertyKey>, V extends Top>(
   key: K,
   value: V
-): Codec<Entries<K["Type"], V, "Type", { readonly "~type.optional": true }>, Entries<K["Encoded"], V, "Encoded", { readonly "~encoded.optional": true }>>
+): Codec<
+  Entries<K["Type"], V, "Type", { readonly "~type.optional": true }>,
+  Entries<K["Encoded"], V, "Encoded", { readonly "~encoded.optional": true }>
+>
 export function RecordSchema(key: Top, value: Top, options?: unknown): Top {
   refuseArgument("Schema.Record with options", options)
   const { literals } = nodeOf(key)
-  const node = literals === undefined ? dictionary(nodeOf(key), nodeOf(value)) : struct(Object.fromEntries(literals.map((name) => [name, value])))
+  const node = literals === undefined
+    ? dictionary(nodeOf(key), nodeOf(value))
+    : struct(Object.fromEntries(literals.map((name) => [name, value])))
   return makeSchema(node, { key, value })
 }

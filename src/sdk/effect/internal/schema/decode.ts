@@ -35,12 +35,16 @@ function toRun(mode: Run["mode"], options: ParseOptions): Run {
 type Parser<In, Out> = (input: In, options?: ParseOptions) => Out
 
 /** `finish` gets a function that gives the output or an `Invalid`. */
-function parser(mode: Run["mode"], finish: (attempt: () => unknown) => unknown): (schema: Top, defaults?: ParseOptions) => Parser<unknown, any> {
+function parser(
+  mode: Run["mode"],
+  finish: (attempt: () => unknown) => unknown
+): (schema: Top, defaults?: ParseOptions) => Parser<unknown, any> {
   return (schema, defaults) => {
     const node = nodeOf(schema)
     const usual = toRun(mode, defaults ?? {})
     // Passed to `Array.prototype.map`, a parser gets an index for its options.
-    return (input, options) => finish(() => apply(node, input, typeof options === "object" ? toRun(mode, { ...defaults, ...options }) : usual))
+    return (input, options) =>
+      finish(() => apply(node, input, typeof options === "object" ? toRun(mode, { ...defaults, ...options }) : usual))
   }
 }
 
@@ -67,19 +71,34 @@ function asResult(attempt: () => unknown): Result.Result<unknown, SchemaError> {
   return output instanceof Invalid ? Result.fail(toError(output)) : Result.succeed(output)
 }
 
-export const decodeUnknownSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<unknown, S["Type"]> = parser("decode", orThrow)
-export const decodeUnknownEffect: <S extends Top>(schema: S, options?: ParseOptions) => Parser<unknown, Effect<S["Type"], SchemaError>> =
-  parser("decode", asEffect)
-export const decodeUnknownOption: <S extends Top>(schema: S, options?: ParseOptions) => Parser<unknown, Option<S["Type"]>> =
-  parser("decode", asOption)
-export const decodeUnknownResult: <S extends Top>(schema: S, options?: ParseOptions) => Parser<unknown, Result.Result<S["Type"], SchemaError>> =
-  parser("decode", asResult)
-export const decodeSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Encoded"], S["Type"]> = decodeUnknownSync
-export const decodeEffect: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Encoded"], Effect<S["Type"], SchemaError>> =
-  decodeUnknownEffect
-export const encodeSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Type"], S["Encoded"]> = parser("encode", orThrow)
-export const encodeEffect: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Type"], Effect<S["Encoded"], SchemaError>> =
-  parser("encode", asEffect)
+export const decodeUnknownSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<unknown, S["Type"]> =
+  parser("decode", orThrow)
+export const decodeUnknownEffect: <S extends Top>(
+  schema: S,
+  options?: ParseOptions
+) => Parser<unknown, Effect<S["Type"], SchemaError>> = parser("decode", asEffect)
+export const decodeUnknownOption: <S extends Top>(
+  schema: S,
+  options?: ParseOptions
+) => Parser<unknown, Option<S["Type"]>> = parser("decode", asOption)
+export const decodeUnknownResult: <S extends Top>(
+  schema: S,
+  options?: ParseOptions
+) => Parser<unknown, Result.Result<S["Type"], SchemaError>> = parser("decode", asResult)
+export const decodeSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Encoded"], S["Type"]> =
+  decodeUnknownSync
+export const decodeEffect: <S extends Top>(
+  schema: S,
+  options?: ParseOptions
+) => Parser<S["Encoded"], Effect<S["Type"], SchemaError>> = decodeUnknownEffect
+export const encodeSync: <S extends Top>(schema: S, options?: ParseOptions) => Parser<S["Type"], S["Encoded"]> = parser(
+  "encode",
+  orThrow
+)
+export const encodeEffect: <S extends Top>(
+  schema: S,
+  options?: ParseOptions
+) => Parser<S["Type"], Effect<S["Encoded"], SchemaError>> = parser("encode", asEffect)
 
 /** Whether a value is of the decoded type. */
 export function is<S extends Top>(schema: S): (value: unknown) => value is S["Type"] {

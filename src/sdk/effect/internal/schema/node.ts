@@ -13,7 +13,9 @@ export interface Annotations {
 }
 
 /** Decodes an `E` into a `T`, and encodes it back. */
-export interface Codec<out T, out E = T, out _DecodingServices = never, out _EncodingServices = never> extends Pipeable {
+export interface Codec<out T, out E = T, out _DecodingServices = never, out _EncodingServices = never>
+  extends Pipeable
+{
   /** For `typeof schema.Type`; a type only. */
   readonly Type: T
   /** For `typeof schema.Encoded`; a type only. */
@@ -62,7 +64,9 @@ export class Invalid {
 
   toString(): string {
     const step = (key: PropertyKey): string => `[${typeof key === "string" ? JSON.stringify(key) : String(key)}]`
-    return this.issues.map(({ path, message }) => path.length === 0 ? message : `${message}\n  at ${path.map(step).join("")}`).join("\n")
+    return this.issues.map(({ path, message }) =>
+      path.length === 0 ? message : `${message}\n  at ${path.map(step).join("")}`
+    ).join("\n")
   }
 }
 
@@ -125,8 +129,9 @@ function runChecks(checks: readonly Check<unknown>[], value: unknown, run: Run):
   for (const { test, annotations } of checks) {
     const verdict = test(value)
     if (verdict === true) continue
-    if (verdict === false) issues.push({ path: [], message: annotations.message ?? `Expected ${annotations.expected ?? "<filter>"}` })
-    else issues.push(...verdict)
+    if (verdict === false) {
+      issues.push({ path: [], message: annotations.message ?? `Expected ${annotations.expected ?? "<filter>"}` })
+    } else issues.push(...verdict)
     if (!run.allErrors) break
   }
   return issues.length === 0 ? undefined : new Invalid(issues)
@@ -154,7 +159,9 @@ export const schemaMethods: object = {
     const { checks, annotations } = nodeOf(this)
     const last = checks?.at(-1)
     if (checks === undefined || last === undefined) return withNode(this, { annotations: { ...annotations, ...added } })
-    return withNode(this, { checks: checks.with(-1, { test: last.test, annotations: { ...last.annotations, ...added } }) })
+    return withNode(this, {
+      checks: checks.with(-1, { test: last.test, annotations: { ...last.annotations, ...added } })
+    })
   },
 
   make(this: Top, value: unknown): unknown {

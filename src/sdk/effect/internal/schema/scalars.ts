@@ -3,7 +3,19 @@
 import { URL } from "../../../runtime/url.ts"
 import { refuseArgument } from "../function.ts"
 import { expecting, isInt, isNonEmpty } from "./checks.ts"
-import { apply, CHECK, type Codec, expectation, Invalid, invalid, makeSchema, type Node, nodeOf, type Run, type Top } from "./node.ts"
+import {
+  apply,
+  CHECK,
+  type Codec,
+  expectation,
+  Invalid,
+  invalid,
+  makeSchema,
+  type Node,
+  nodeOf,
+  type Run,
+  type Top
+} from "./node.ts"
 
 export const DECIMAL: RegExp = /^[+-]?\d*\.?\d+(?:[Ee][+-]?\d+)?$/
 const NOT_FINITE = ["Infinity", "-Infinity", "NaN"]
@@ -30,8 +42,10 @@ const quoted = (value: unknown): string => typeof value === "string" ? JSON.stri
 function oneOf(values: readonly unknown[], name?: string): Node {
   const spelling = (value: unknown, run: Run): unknown => run.fromText && value !== undefined ? String(value) : value
   return {
-    admits: (input, run) => run.fromText ? values.some((value) => spelling(value, run) === input) : values.includes(input),
-    expected: (run) => (run.fromText ? undefined : name) ?? (values.map((value) => quoted(spelling(value, run))).join(" | ") || "never"),
+    admits: (input, run) =>
+      run.fromText ? values.some((value) => spelling(value, run) === input) : values.includes(input),
+    expected: (run) =>
+      (run.fromText ? undefined : name) ?? (values.map((value) => quoted(spelling(value, run))).join(" | ") || "never"),
     convert: (input, run) => run.fromText ? values.find((value) => spelling(value, run) === input) : input,
     literals: values
   }
@@ -45,7 +59,10 @@ export const Undefined: Codec<undefined> = makeSchema(oneOf([undefined]))
 export const Unknown: Codec<unknown> = makeSchema({ admits: () => true, expected: () => "unknown", shape: "compound" })
 export const Any: Codec<any> = Unknown
 export const Int: Codec<number> = makeSchema({ ...numeric(true), checks: [isInt()] })
-export const Finite: Codec<number> = makeSchema({ ...numeric(true), checks: [expecting("a finite number", Number.isFinite)] })
+export const Finite: Codec<number> = makeSchema({
+  ...numeric(true),
+  checks: [expecting("a finite number", Number.isFinite)]
+})
 export const NonEmptyString: Codec<string> = makeSchema({ ...text, checks: [isNonEmpty()] })
 
 type LiteralValue = string | number | boolean | bigint
@@ -65,7 +82,10 @@ export interface Literals<L extends readonly LiteralValue[]> extends Codec<L[num
 }
 
 export function Literals<const L extends readonly LiteralValue[]>(literals: L): Literals<L> {
-  return makeSchema({ ...oneOf(literals), claims: (input) => literals.some((literal) => typeof literal === typeof input) }, { literals })
+  return makeSchema(
+    { ...oneOf(literals), claims: (input) => literals.some((literal) => typeof literal === typeof input) },
+    { literals }
+  )
 }
 
 export function Enum<E extends Record<string, string | number>>(enums: E): Codec<E[keyof E]> {
@@ -74,7 +94,11 @@ export function Enum<E extends Record<string, string | number>>(enums: E): Codec
 }
 
 /** A schema whose encoded form is text. `read` may give an `Invalid`; what it gives is then decoded by `target`. */
-export function fromText<T>(target: Node, read: (input: string) => unknown, write: (encoded: any) => unknown): Codec<T, string> {
+export function fromText<T>(
+  target: Node,
+  read: (input: string) => unknown,
+  write: (encoded: any) => unknown
+): Codec<T, string> {
   const convert = (input: any, run: Run): unknown => {
     if (run.mode === "decode") {
       const value = read(input)
@@ -99,7 +123,10 @@ export const NumberFromString: Codec<number, string> = fromText(nodeOf(NumberSch
 export const FiniteFromString: Codec<number, string> = fromText(nodeOf(Finite), Number, String)
 
 export const Trim: Codec<string> = fromText(
-  { ...text, checks: [expecting("a string with no leading or trailing whitespace", (value: string) => value.trim() === value)] },
+  {
+    ...text,
+    checks: [expecting("a string with no leading or trailing whitespace", (value: string) => value.trim() === value)]
+  },
   (input) => input.trim(),
   String
 )

@@ -6,25 +6,47 @@ import type { Effect, Exit } from "../core.ts"
 import { currentServices, fork } from "../fiber.ts"
 import { checkOptions } from "../function.ts"
 import {
-  ABSENT, type Annotations, apply, type Check, type Codec, expectation, Invalid, invalid, type Issue, makeSchema, type Node, nodeOf, type Run, type Top
+  ABSENT,
+  type Annotations,
+  apply,
+  type Check,
+  type Codec,
+  expectation,
+  Invalid,
+  invalid,
+  type Issue,
+  makeSchema,
+  type Node,
+  nodeOf,
+  type Run,
+  type Top
 } from "./node.ts"
 import { Null, Undefined } from "./scalars.ts"
 
 function isCandidate(member: Node, input: any, run: Run): boolean {
   if (!member.admits(input, run)) return member.claims?.(input, run) ?? false
-  return member.tags === undefined || member.tags.every(([key, tag]) => input[key] === tag || (run.mode === "make" && input[key] === undefined))
+  return member.tags === undefined ||
+    member.tags.every(([key, tag]) => input[key] === tag || (run.mode === "make" && input[key] === undefined))
 }
 
 function describeMember(member: Node, run: Run): string {
-  if (member.tags === undefined || member.tags.length === 0 || member.annotations?.identifier !== undefined) return expectation(member, run)
-  return `{ ${member.tags.map(([key, tag]) => `readonly ${JSON.stringify(key)}: ${JSON.stringify(tag)}`).join(", ")}, ... }`
+  if (member.tags === undefined || member.tags.length === 0 || member.annotations?.identifier !== undefined) {
+    return expectation(member, run)
+  }
+  return `{ ${
+    member.tags.map(([key, tag]) => `readonly ${JSON.stringify(key)}: ${JSON.stringify(tag)}`).join(", ")
+  }, ... }`
 }
 
 function union(members: readonly Node[]): Node {
   const convert = (input: unknown, run: Run): unknown => {
     const issues: Issue[] = []
     // Any text is a string, so from text the other members go first.
-    for (const member of run.fromText ? members.toSorted((a, b) => Number(a.shape === "text") - Number(b.shape === "text")) : members) {
+    for (
+      const member of run.fromText
+        ? members.toSorted((a, b) => Number(a.shape === "text") - Number(b.shape === "text"))
+        : members
+    ) {
       if (!isCandidate(member, input, run)) continue
       const output = apply(member, input, run)
       if (!(output instanceof Invalid)) return output
@@ -37,11 +59,15 @@ function union(members: readonly Node[]): Node {
     expected: (run) => [...new Set(members.map((member) => describeMember(member, run)))].join(" | ") || "never",
     convert,
     members,
-    literals: members.every((member) => member.literals !== undefined) ? members.flatMap((member) => member.literals) : undefined
+    literals: members.every((member) => member.literals !== undefined)
+      ? members.flatMap((member) => member.literals)
+      : undefined
   }
 }
 
-export interface Union<Members extends readonly Top[]> extends Codec<Members[number]["Type"], Members[number]["Encoded"]> {
+export interface Union<Members extends readonly Top[]>
+  extends Codec<Members[number]["Type"], Members[number]["Encoded"]>
+{
   readonly members: Members
 }
 
@@ -71,7 +97,11 @@ export function NullishOr<S extends Top>(schema: S): Or<S, null | undefined> {
 export function suspend<S extends Top>(make: () => S): Codec<S["Type"], S["Encoded"]> {
   let made: Node | undefined
   const inner = (): Node => made ??= nodeOf(make())
-  return makeSchema({ admits: () => true, expected: (run) => expectation(inner(), run), convert: (input, run) => apply(inner(), input, run) })
+  return makeSchema({
+    admits: () => true,
+    expected: (run) => expectation(inner(), run),
+    convert: (input, run) => apply(inner(), input, run)
+  })
 }
 
 export interface OptionalKey<T, E> extends Codec<T, E> {
@@ -86,7 +116,10 @@ export interface Defaulted<T, E> extends Codec<T, E> {
 /** The key may be absent. */
 export function optionalKey<S extends Top>(schema: S): OptionalKey<S["Type"], S["Encoded"]> {
   const node = nodeOf(schema)
-  return makeSchema({ ...node, whenAbsent: (run) => run.mode === "decode" && node.whenAbsent ? node.whenAbsent(run) : ABSENT }, { schema })
+  return makeSchema(
+    { ...node, whenAbsent: (run) => run.mode === "decode" && node.whenAbsent ? node.whenAbsent(run) : ABSENT },
+    { schema }
+  )
 }
 
 /** The key may be absent or `undefined`. */
@@ -113,14 +146,18 @@ function defaulted(node: Node, fallback: Effect<unknown, unknown>): Node {
 }
 
 /** The default, in encoded form, stands in for an absent key. */
-export function withDecodingDefaultKey<S extends Top>(fallback: Effect<S["Encoded"]>): (schema: S) => Defaulted<S["Type"], S["Encoded"]>
+export function withDecodingDefaultKey<S extends Top>(
+  fallback: Effect<S["Encoded"]>
+): (schema: S) => Defaulted<S["Type"], S["Encoded"]>
 export function withDecodingDefaultKey(fallback: Effect<unknown>, options?: object): (schema: Top) => Top {
   checkOptions("Schema.withDecodingDefaultKey", options, [])
   return (schema) => makeSchema(defaulted(nodeOf(schema), fallback))
 }
 
 /** The default, in encoded form, stands in for an absent key and for `undefined`. */
-export function withDecodingDefault<S extends Top>(fallback: Effect<S["Encoded"]>): (schema: S) => Defaulted<S["Type"], S["Encoded"] | undefined>
+export function withDecodingDefault<S extends Top>(
+  fallback: Effect<S["Encoded"]>
+): (schema: S) => Defaulted<S["Type"], S["Encoded"] | undefined>
 export function withDecodingDefault(fallback: Effect<unknown>, options?: object): (schema: Top) => Top {
   checkOptions("Schema.withDecodingDefault", options, [])
   return (schema) => {
