@@ -68,7 +68,7 @@ impl Repository {
         }
         match self.find(&revision, Duration::ZERO).await.map(|tip| tip.map(|tip| tip.commit)) {
             Ok(tip) if tip == Some(new) => Ok(PushOutcome::Landed),
-            Ok(tip) if tip != old || error.kind == ErrorKind::Damaged => Ok(PushOutcome::Moved),
+            Ok(tip) if tip != old => Ok(PushOutcome::Moved),
             _ => Err(error),
         }
     }

@@ -100,7 +100,8 @@ impl<'a> Connection<'a> {
             return GitError::authentication(format!("{url}: {why}"));
         }
         match (error.code(), error.class()) {
-            (ErrorCode::Certificate, _) => GitError::authentication(format!(
+            // After a callback has seen the certificate, libgit2 no longer gives its own code for this.
+            (_, ErrorClass::Ssl) if cause.contains("certificate") => GitError::authentication(format!(
                 "{url}: the server's TLS certificate is not trusted ({cause}); a private CA goes in the Secret's `ca.crt`"
             )),
             (ErrorCode::Auth, ErrorClass::Http) if !cause.starts_with("proxy") => {

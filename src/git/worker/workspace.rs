@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::{ConfigLevel, ObjectType, Repository};
+use git2::{ConfigLevel, ObjectType, Repository, RepositoryOpenFlags};
 
 use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::history::walk;
@@ -67,7 +67,9 @@ impl Workspace {
             fs::write(folder.join("HEAD"), "ref: refs/heads/none\n")
         };
         lay_out().map_err(GitError::damaged)?;
-        Repository::open_bare(folder).map_err(damaged)
+        // `open_bare` would not read the `shallow` file.
+        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE | RepositoryOpenFlags::NO_DOTGIT;
+        Repository::open_ext(folder, flags, [""; 0]).map_err(damaged)
     }
 
     /// Packs commits and their trees, but not their history, for the mirror.
