@@ -12,7 +12,11 @@ export interface Site {
 
 const repoURL = "https://git.example.com/bookshop/infra.git"
 
-export const targetOf = (site: Site) => ({ repoURL, branch: `rendered/${site.env}`, rootPath: `manifests/${site.env}` })
+export const targetOf = (site: Site) => ({
+  repoURL,
+  branch: `rendered/${site.env}`,
+  rootPath: `manifests/${site.env}`
+})
 
 export const sourceOf = (site: Site, app: string) => {
   const { branch, rootPath } = targetOf(site)

@@ -7,10 +7,13 @@ mod diff;
 mod env_args;
 mod graph;
 mod helm;
+mod init;
 mod manifests;
 mod run;
 mod set;
 mod terminal;
+mod tsconfig;
+mod types;
 mod validate;
 
 use std::process::ExitCode;
@@ -41,6 +44,10 @@ enum Command {
     Graph(graph::Args),
     /// Set the image of an app in images.json
     Set(set::Args),
+    /// Write a small working project, its types and a KonfigEnv
+    Init(init::Args),
+    /// Write type declarations of the built-in packages, and the tsconfig paths that find them
+    Types,
     /// Work with Helm charts
     #[command(subcommand)]
     Helm(helm::Command),
@@ -66,6 +73,8 @@ impl Command {
             Command::Diff(args) => args.run(),
             Command::Graph(args) => args.run(),
             Command::Set(args) => args.run(),
+            Command::Init(args) => args.run(),
+            Command::Types => types::run(),
             Command::Helm(command) => command.run(),
             Command::Run(args) => args.run(),
             Command::Controller(args) => args.run(),

@@ -15,6 +15,7 @@ mod resolve;
 mod sink;
 mod transpile;
 mod tsconfig;
+mod workspace_imports;
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use std::thread;
 use rquickjs::{Function, Persistent};
 
 pub use self::sink::Output;
+pub use self::workspace_imports::workspace_imports;
 use crate::failure::{Failure, Place, Result};
 use crate::pipeline::{RenderContext, World};
 use crate::value::Value;

@@ -37,7 +37,7 @@ impl Workspaces {
         Ok(None)
     }
 
-    fn members(&self, resolver: &Resolver, root: &Path, manifest: &Value) -> Rc<[PathBuf]> {
+    pub fn members(&self, resolver: &Resolver, root: &Path, manifest: &Value) -> Rc<[PathBuf]> {
         let find = || {
             let workspaces = manifest.get("workspaces");
             let patterns =

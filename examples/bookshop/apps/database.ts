@@ -35,11 +35,25 @@ export const database = Application.module({
         selector: { matchLabels: podSet.labels },
         template: { metadata: { labels: podSet.labels }, spec: { containers: [postgres] } },
         volumeClaimTemplates: [
-          { metadata: { name: "data" }, spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "10Gi" } } } }
+          {
+            metadata: { name: "data" },
+            spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "10Gi" } } }
+          }
         ]
       }),
-      Service.fromPodSet({ name, namespace, podSet, clusterIP: "None", ports: [{ port: 5432, targetPort: Port.ref("sql") }] }),
-      NetworkPolicy.fromPodSet({ name, namespace, podSet, ingress: [{ from: [{ podSet: Selector.make({ app: "catalogue" }) }] }] })
+      Service.fromPodSet({
+        name,
+        namespace,
+        podSet,
+        clusterIP: "None",
+        ports: [{ port: 5432, targetPort: Port.ref("sql") }]
+      }),
+      NetworkPolicy.fromPodSet({
+        name,
+        namespace,
+        podSet,
+        ingress: [{ from: [{ podSet: Selector.make({ app: "catalogue" }) }] }]
+      })
     ]
   }
 })

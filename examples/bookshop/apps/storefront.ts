@@ -30,7 +30,12 @@ export const storefront = Application.module({
           service: { ports: [{ port: 80, targetPort: Port.ref("http") }] },
           ingress: { rules: [{ host: site.host, http: { paths: [{ path: "/", pathType: "Prefix", backend }] } }] }
         }),
-        NetworkPolicy.fromPodSet({ name, namespace, podSet: Selector.make({ app: name }), ingress: [{ ports: [{ port: "http" }] }] })
+        NetworkPolicy.fromPodSet({
+          name,
+          namespace,
+          podSet: Selector.make({ app: name }),
+          ingress: [{ ports: [{ port: "http" }] }]
+        })
       ]
     })
 })

@@ -33,12 +33,19 @@ export interface AppOfAppsResult extends Settings {
   readonly apps: readonly Application[]
 }
 
-export function make({ name = "apps", target, defaults, apps }: Settings & { readonly apps: readonly Application[] }): AppOfAppsResult {
+export function make(
+  { name = "apps", target, defaults, apps }: Settings & { readonly apps: readonly Application[] }
+): AppOfAppsResult {
   return { name, target, defaults, apps }
 }
 
 /** Builds the modules in list order. Each sees `provides` and what the modules before it provide. */
-export function fromModules<const Modules extends readonly AnyHandle<Application>[], Out = never, E = never, In = never>(
+export function fromModules<
+  const Modules extends readonly AnyHandle<Application>[],
+  Out = never,
+  E = never,
+  In = never
+>(
   options: Settings & Group<Modules, Out, E, In> & NoInfer<GraphCheck<Modules, Out, In, "AppOfApps.fromModules">>
 ): Effect<AppOfAppsResult, E | ErrorOf<Modules[number]>, Residual<Modules, Out, In>>
 export function fromModules(options: Settings & Group<readonly AnyHandle<Application>[]>): unknown {
@@ -47,6 +54,8 @@ export function fromModules(options: Settings & Group<readonly AnyHandle<Applica
 }
 
 /** Gives `program` back. Its type rejects a program that still needs a dependency. */
-export function entrypoint<A, E, R>(program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "AppOfApps.fromModules">>): Effect<A, E, R> {
+export function entrypoint<A, E, R>(
+  program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "AppOfApps.fromModules">>
+): Effect<A, E, R> {
   return program
 }

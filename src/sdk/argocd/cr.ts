@@ -8,7 +8,11 @@ import type { AppOfAppsDefaults, AppOfAppsTarget } from "./AppOfApps.ts"
 export interface ApplicationCR {
   readonly apiVersion: "argoproj.io/v1alpha1"
   readonly kind: "Application"
-  readonly metadata: { readonly name: string; readonly namespace: string; readonly annotations?: Readonly<Record<string, string>> }
+  readonly metadata: {
+    readonly name: string
+    readonly namespace: string
+    readonly annotations?: Readonly<Record<string, string>>
+  }
   readonly spec: {
     readonly destination: { readonly namespace: string; readonly server: string }
     readonly project: string
@@ -43,7 +47,10 @@ function mergePolicies(base: SyncPolicy, over: SyncPolicy): SyncPolicy {
 
 export function buildCR({ app, target, defaults }: CRInput): ApplicationCR {
   const { source, annotations } = app
-  const metadata: Writable<ApplicationCR["metadata"]> = { name: app.name, namespace: target.controllerNamespace ?? "argocd" }
+  const metadata: Writable<ApplicationCR["metadata"]> = {
+    name: app.name,
+    namespace: target.controllerNamespace ?? "argocd"
+  }
   if (annotations && Object.keys(annotations).length > 0) metadata.annotations = annotations
   const spec: Writable<ApplicationCR["spec"]> = {
     destination: { namespace: app.namespace, server: defaults.destination?.server ?? "https://kubernetes.default.svc" },

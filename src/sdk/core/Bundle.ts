@@ -3,7 +3,14 @@
 import { type Effect, map } from "../effect/Effect.ts"
 import { buildModules, type Group } from "./internal/graph.ts"
 import type { ErrorOf, GraphCheck, LiteralName, Need, Residual, ResidualCheck } from "./internal/graph-types.ts"
-import { type AnyHandle, type BuildOptions, defineHandle, type Handle, type Manifests, type NamespaceOf } from "./internal/handle.ts"
+import {
+  type AnyHandle,
+  type BuildOptions,
+  defineHandle,
+  type Handle,
+  type Manifests,
+  type NamespaceOf
+} from "./internal/handle.ts"
 import type { Target } from "./Module.ts"
 
 export type { LiteralName }
@@ -19,7 +26,13 @@ export interface BundleSetResult {
   readonly bundles: readonly Bundle[]
 }
 
-export type BundleHandle<Name extends string = string, Out = never, E = never, In = never> = Handle<Name, Bundle, Out, E, In>
+export type BundleHandle<Name extends string = string, Out = never, E = never, In = never> = Handle<
+  Name,
+  Bundle,
+  Out,
+  E,
+  In
+>
 
 function bundle({ name, namespace }: Omit<Bundle, "manifests">, manifests: Manifests): Bundle {
   return namespace === undefined ? { name, manifests } : { name, namespace, manifests }
@@ -29,7 +42,9 @@ export function make(options: Bundle): Bundle {
   return bundle(options, options.manifests)
 }
 
-export function makeSet(options: { readonly name?: string | undefined; readonly bundles: readonly Bundle[] }): BundleSetResult {
+export function makeSet(
+  options: { readonly name?: string | undefined; readonly bundles: readonly Bundle[] }
+): BundleSetResult {
   return { name: options.name ?? "bundles", bundles: options.bundles }
 }
 
@@ -43,8 +58,17 @@ export function define<
   ProvidesE = never,
   ProvidesR = never
 >(
-  options: { readonly name: LiteralName<Name>; readonly namespace?: Ns | undefined } & BuildOptions<E, R, Out, ProvidesE, ProvidesR>
-): BundleHandle<Name, Need<"App", Name> | NamespaceOf<Ns> | Out, E | ProvidesE, Exclude<R, NamespaceOf<Ns> | Out> | ProvidesR>
+  options:
+    & { readonly name: LiteralName<Name>; readonly namespace?: Ns | undefined }
+    & BuildOptions<E, R, Out, ProvidesE, ProvidesR>
+): NoInfer<
+  BundleHandle<
+    Name,
+    Need<"App", Name> | NamespaceOf<Ns> | Out,
+    E | ProvidesE,
+    Exclude<R, NamespaceOf<Ns> | Out> | ProvidesR
+  >
+>
 export function define(options: object): unknown {
   return defineHandle(options as Bundle & BuildOptions, false, bundle)
 }
@@ -54,13 +78,20 @@ export const target: Target<Bundle, unknown> & { readonly define: typeof define 
 
 /** Builds the modules in list order. Each sees `provides` and what the modules before it provide. */
 export function fromModules<const Modules extends readonly AnyHandle<Bundle>[], Out = never, E = never, In = never>(
-  options: { readonly name?: string | undefined } & Group<Modules, Out, E, In> & NoInfer<GraphCheck<Modules, Out, In, "Bundle.fromModules">>
+  options:
+    & { readonly name?: string | undefined }
+    & Group<Modules, Out, E, In>
+    & NoInfer<GraphCheck<Modules, Out, In, "Bundle.fromModules">>
 ): Effect<BundleSetResult, E | ErrorOf<Modules[number]>, Residual<Modules, Out, In>>
-export function fromModules(options: { readonly name?: string | undefined } & Group<readonly AnyHandle<Bundle>[]>): unknown {
+export function fromModules(
+  options: { readonly name?: string | undefined } & Group<readonly AnyHandle<Bundle>[]>
+): unknown {
   return map(buildModules("Bundle.fromModules", options), (bundles) => makeSet({ name: options.name, bundles }))
 }
 
 /** Gives `program` back. Its type rejects a program that still needs a dependency. */
-export function entrypoint<A, E, R>(program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "Bundle.fromModules">>): Effect<A, E, R> {
+export function entrypoint<A, E, R>(
+  program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "Bundle.fromModules">>
+): Effect<A, E, R> {
   return program
 }

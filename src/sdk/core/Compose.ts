@@ -8,7 +8,11 @@ import type { AnyLayer } from "./internal/handle.ts"
 /** One Layer of the modules' layers, each fed by and merged with all before it. */
 export function composeLayers<const Modules extends readonly AnyModule[], Out = never, E = never, In = never>(
   input: Modules | Group<Modules, Out, E, In>
-): Layer<Out | OutOf<Modules[number]>, E | ErrorOf<Modules[number]>, In | Exclude<InOf<Modules[number]>, Out | OutOf<Modules[number]>>>
+): Layer<
+  Out | OutOf<Modules[number]>,
+  E | ErrorOf<Modules[number]>,
+  In | Exclude<InOf<Modules[number]>, Out | OutOf<Modules[number]>>
+>
 export function composeLayers(input: readonly AnyModule[] | Group<readonly AnyModule[]>): unknown {
   const { modules, provides } = "modules" in input ? input : { modules: input, provides: undefined }
   return modules.reduce((before: AnyLayer, module) => provideMerge(module.layer, before), provides ?? empty)

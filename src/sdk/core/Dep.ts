@@ -6,12 +6,21 @@ import { type Layer, succeed } from "../effect/Layer.ts"
 import type { Redacted } from "../effect/Redacted.ts"
 import type { Need, Provide } from "./internal/graph-types.ts"
 import { openConfigMaps, openSecrets } from "./internal/open-names.ts"
-import { BuiltImageRef, type ConfigMapRef, type ImageOptions, type PvcRef, type SecretRef, type ServiceAccountRef } from "./refs.ts"
+import {
+  BuiltImageRef,
+  type ConfigMapRef,
+  type ImageOptions,
+  type PvcRef,
+  type SecretRef,
+  type ServiceAccountRef
+} from "./refs.ts"
 
 export { BuiltImageRef }
 export type { ConfigMapRef, Need, Provide, PvcRef, SecretRef, ServiceAccountRef }
 
-export function Secret<Name extends string, Key extends string = string>(name: Name): Service<Need<"Secret", Name>, SecretRef<Name, Key>> {
+export function Secret<Name extends string, Key extends string = string>(
+  name: Name
+): Service<Need<"Secret", Name>, SecretRef<Name, Key>> {
   openSecrets.add(name)
   return makeKey(`Secret:${name}`)
 }
@@ -23,7 +32,9 @@ export function ConfigMap<Name extends string, Key extends string = string>(
   return makeKey(`ConfigMap:${name}`)
 }
 
-export function ServiceAccount<Name extends string>(name: Name): Service<Need<"ServiceAccount", Name>, ServiceAccountRef<Name>> {
+export function ServiceAccount<Name extends string>(
+  name: Name
+): Service<Need<"ServiceAccount", Name>, ServiceAccountRef<Name>> {
   return makeKey(`ServiceAccount:${name}`)
 }
 
@@ -59,7 +70,11 @@ export function App<Name extends string, Value = { readonly name: string; readon
   return makeKey(`App:${name}`)
 }
 
-function provide<Kind extends string, Name extends string>(kind: Kind, name: Name, value: string): Layer<Provide<Kind, Name>> {
+function provide<Kind extends string, Name extends string>(
+  kind: Kind,
+  name: Name,
+  value: string
+): Layer<Provide<Kind, Name>> {
   return succeed(makeKey<Provide<Kind, Name>, string>(`${kind}:${name}`), value)
 }
 

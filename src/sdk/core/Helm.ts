@@ -47,7 +47,9 @@ export function cacheFileName({ chart, version, digest }: Chart & { readonly dig
 }
 
 /** Deletes the archive, and fails, if it does not have this digest. */
-export function verifyChartDigest(options: Chart & { readonly digest: string; readonly cachedTgz: string }): Effect<void, HelmDigestMismatch> {
+export function verifyChartDigest(
+  options: Chart & { readonly digest: string; readonly cachedTgz: string }
+): Effect<void, HelmDigestMismatch> {
   return attempt({
     try: () => verify(options.chart, options.version, options.digest, options.cachedTgz),
     catch: (thrown) => fromHost(thrown) as HelmDigestMismatch

@@ -38,7 +38,10 @@ export function make(run: (ctx: RenderContext) => unknown): Manifest {
   }
 }
 
-function renderAll(manifests: readonly Manifest[], ctx: RenderContext): Effect<unknown[], AnyRenderError, RenderServices> {
+function renderAll(
+  manifests: readonly Manifest[],
+  ctx: RenderContext
+): Effect<unknown[], AnyRenderError, RenderServices> {
   return forEach(manifests, (manifest) => manifest.render(ctx), { concurrency: "unbounded" })
 }
 
@@ -52,7 +55,9 @@ export function concat<Ms extends readonly Manifest[]>(...manifests: Ms): Manife
 }
 
 /** Renders `thunk()` if `cond` holds, and nothing otherwise. */
-export function whenever<A>({ cond, thunk }: { readonly cond: boolean; readonly thunk: () => Manifest<A> }): Manifest<A | undefined> {
+export function whenever<A>(
+  { cond, thunk }: { readonly cond: boolean; readonly thunk: () => Manifest<A> }
+): Manifest<A | undefined> {
   return make<A | undefined>((ctx) => (cond ? thunk().render(ctx) : succeed(undefined)))
 }
 
@@ -60,7 +65,9 @@ export type EmbedYamlSource = { readonly literal: string } | { readonly path: st
 
 /** A relative `path` starts at the working folder. */
 export function embedYaml(source: EmbedYamlSource): Manifest<RawYaml> {
-  if ("literal" in source && source.literal !== undefined) return make((): RawYaml => ({ _tag: "RawYaml", content: source.literal }))
+  if ("literal" in source && source.literal !== undefined) {
+    return make((): RawYaml => ({ _tag: "RawYaml", content: source.literal }))
+  }
   const { path } = source as { readonly path: string }
   const site = callSite()
   return make(() =>

@@ -19,7 +19,7 @@ declare const TargetTypes: unique symbol
 /** What a module is defined as: `Application.target`, `Bundle.target`, or any object with a `define` function. */
 export interface Target<Value = unknown, Settings = object, Required = unknown, Kind extends DepKind = "App"> {
   readonly define: (options: never) => unknown
-  /** Never there. It carries the module's value, its settings, the options that each call needs, and what it provides under its name. */
+  /** Never there. It carries the value, the settings, the options of each call, and the kinds provided by name. */
   readonly [TargetTypes]?: readonly [Value, Settings, Required, Kind]
 }
 
@@ -36,11 +36,16 @@ type Instance<Name extends string, Ns extends string, Value, Kind extends DepKin
   Exclude<R, (Kind extends "App" ? never : Need<Kind, Name>) | NamespaceOf<Ns> | Out> | ProvidesR
 >
 
-export type FixedNsModule<Ns extends string, Options, Value, Kind extends DepKind, Out, E, R, ProvidesR> = <const Name extends string>(
+export type FixedNsModule<Ns extends string, Options, Value, Kind extends DepKind, Out, E, R, ProvidesR> = <
+  const Name extends string
+>(
   options: { readonly name: LiteralName<Name> } & Options
 ) => Instance<Name, Ns, Value, Kind, Out, E, R, ProvidesR>
 
-export type DynamicNsModule<Options, Value, Kind extends DepKind, Out, E, R, ProvidesR> = <const Name extends string, const Ns extends string>(
+export type DynamicNsModule<Options, Value, Kind extends DepKind, Out, E, R, ProvidesR> = <
+  const Name extends string,
+  const Ns extends string
+>(
   options: { readonly name: LiteralName<Name>; readonly namespace: Ns } & Options
 ) => Instance<Name, Ns, Value, Kind, Out, E, R, ProvidesR>
 
@@ -48,10 +53,18 @@ interface Wrapper extends Definition<object, unknown, unknown, never, unknown, u
   readonly target: Target
 }
 
-function instantiator({ target, build, provides, ...settings }: Wrapper): (name: string, namespace: string, opts: object) => unknown {
+function instantiator(
+  { target, build, provides, ...settings }: Wrapper
+): (name: string, namespace: string, opts: object) => unknown {
   return (name, namespace, opts) => {
     const built = build({ name, namespace }, opts)
-    const options: Record<string, unknown> = { ...settings, ...opts, name, namespace, build: isEffect(built) ? built : succeed(built) }
+    const options: Record<string, unknown> = {
+      ...settings,
+      ...opts,
+      name,
+      namespace,
+      build: isEffect(built) ? built : succeed(built)
+    }
     if (provides !== undefined) options.provides = provides
     return target.define(options as never)
   }
@@ -94,7 +107,10 @@ export function dynamicNs<
   ProvidesE = never,
   ProvidesR = never
 >(
-  wrapper: { readonly target: Target<Value, Settings, Required, Kind> } & Definition<Opts, E, R, Out, ProvidesE, ProvidesR> & NoInfer<Settings>
+  wrapper:
+    & { readonly target: Target<Value, Settings, Required, Kind> }
+    & Definition<Opts, E, R, Out, ProvidesE, ProvidesR>
+    & NoInfer<Settings>
 ): DynamicNsModule<Settings & Required & Opts, Value, Kind, Out, E | ProvidesE, R, ProvidesR>
 export function dynamicNs(wrapper: Wrapper): unknown {
   const instantiate = instantiator(wrapper)

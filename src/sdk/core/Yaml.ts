@@ -2,7 +2,9 @@
 
 import { fileNameFor, serializeYaml } from "konfig:host"
 
-export function serialize(options: { readonly value: unknown; readonly trailingNewline?: boolean | undefined }): string {
+export function serialize(
+  options: { readonly value: unknown; readonly trailingNewline?: boolean | undefined }
+): string {
   const text = serializeYaml(options.value)
   return options.trailingNewline === false ? text.slice(0, -1) : text
 }

@@ -8,7 +8,8 @@ import { BoundaryDecodeError } from "./errors.ts"
 export function boundary<A>(
   { schema, label = "boundary" }: { readonly schema: Schema<A>; readonly label?: string | undefined }
 ): (input: unknown) => Effect<A, BoundaryDecodeError> {
-  return (input) => mapError(decodeUnknownEffect(schema)(input), (cause) => new BoundaryDecodeError({ schema: label, cause }))
+  return (input) =>
+    mapError(decodeUnknownEffect(schema)(input), (cause) => new BoundaryDecodeError({ schema: label, cause }))
 }
 
 export interface StrictDecoder<A> {
@@ -19,7 +20,10 @@ export interface StrictDecoder<A> {
 /** Decoders that refuse unknown keys, at any depth. */
 export function makeStrictDecoder<A>(schema: Schema<A>): StrictDecoder<A> {
   const strict = { onExcessProperty: "error" } as const
-  return { sync: (input) => decodeUnknownSync(schema)(input, strict), effect: (input) => decodeUnknownEffect(schema)(input, strict) }
+  return {
+    sync: (input) => decodeUnknownSync(schema)(input, strict),
+    effect: (input) => decodeUnknownEffect(schema)(input, strict)
+  }
 }
 
 /** Gives a string the type of a ref. */

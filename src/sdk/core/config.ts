@@ -46,7 +46,10 @@ export interface HelmConfig {
   readonly cacheDir: string
   readonly minVersion: string
 }
-export const HelmConfig: Schema<HelmConfig> = Struct({ cacheDir: textOr(DEFAULT_HELM_CACHE_DIR), minVersion: textOr(DEFAULT_HELM_MIN_VERSION) })
+export const HelmConfig: Schema<HelmConfig> = Struct({
+  cacheDir: textOr(DEFAULT_HELM_CACHE_DIR),
+  minVersion: textOr(DEFAULT_HELM_MIN_VERSION)
+})
 
 export interface DiffConfig {
   readonly baseline: string
@@ -96,7 +99,9 @@ export const KonfigConfig: Schema<KonfigConfig> = Struct({
   envs: Mapping(Text, EnvEntry),
   outDir: OutDir,
   crd: CrdConfig.pipe(withDecodingDefaultKey(sync(() => ({ outDir: DEFAULT_CRD_OUT_DIR })))),
-  helm: HelmConfig.pipe(withDecodingDefaultKey(sync(() => ({ cacheDir: DEFAULT_HELM_CACHE_DIR, minVersion: DEFAULT_HELM_MIN_VERSION })))),
+  helm: HelmConfig.pipe(
+    withDecodingDefaultKey(sync(() => ({ cacheDir: DEFAULT_HELM_CACHE_DIR, minVersion: DEFAULT_HELM_MIN_VERSION })))
+  ),
   diff: optionalKey(DiffConfig),
   services: optionalKey(ServicesConfig),
   clusters: optionalKey(Mapping(Text, ClusterSpec)),

@@ -1,6 +1,11 @@
 // Reading YAML as kubectl does, and the structural diff of `konfig diff`.
 
-import { diffFiles as diffTexts, formatDiff as formatResult, parseYaml as parseDocuments, redact as redactValue } from "konfig:host"
+import {
+  diffFiles as diffTexts,
+  formatDiff as formatResult,
+  parseYaml as parseDocuments,
+  redact as redactValue
+} from "konfig:host"
 
 /** The values of all documents, without the empty ones. */
 export function parseYamlAll(text: string): unknown[] {
@@ -10,7 +15,9 @@ export function parseYamlAll(text: string): unknown[] {
 /** The value of the one document, or `null` if there is none. */
 export function parseYaml(text: string): unknown {
   const documents = parseYamlAll(text)
-  if (documents.length > 1) throw new Error(`parseYaml: the text holds ${documents.length} documents; use parseYamlAll`)
+  if (documents.length > 1) {
+    throw new Error(`parseYaml: the text holds ${documents.length} documents; use parseYamlAll`)
+  }
   return documents[0] ?? null
 }
 
@@ -33,8 +40,8 @@ function equal(a: unknown, b: unknown): boolean {
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false
   if (Array.isArray(a) !== Array.isArray(b)) return false
   const members = Object.entries(a)
-  return members.length === Object.keys(b).length &&
-    members.every(([key, value]) => Object.hasOwn(b, key) && equal(value, (b as Record<string, unknown>)[key]))
+  return members.length === Object.keys(b).length
+    && members.every(([key, value]) => Object.hasOwn(b, key) && equal(value, (b as Record<string, unknown>)[key]))
 }
 
 /** Key order is ignored; list order is not. */
@@ -50,7 +57,13 @@ export type DocDiff =
 
 export type FileDiff =
   | { readonly _tag: "Same" | "MissingLeft" | "MissingRight"; readonly file: string }
-  | { readonly _tag: "Changed"; readonly file: string; readonly left: unknown; readonly right: unknown; readonly docs?: readonly DocDiff[] }
+  | {
+    readonly _tag: "Changed"
+    readonly file: string
+    readonly left: unknown
+    readonly right: unknown
+    readonly docs?: readonly DocDiff[]
+  }
 
 export interface DiffResult {
   readonly entries: readonly FileDiff[]

@@ -1,6 +1,6 @@
 import { TaggedError } from "../effect/Data.ts"
 
-/** What `Data.TaggedError(tag)` gives. Declarations are emitted file by file, so each base class needs a name and a type. */
+/** What `Data.TaggedError(tag)` gives. Isolated declarations need a name and a type for each base class. */
 export type ErrorBase<Tag extends string> = ReturnType<typeof TaggedError<Tag>>
 
 const RenderBase: ErrorBase<"RenderError"> = TaggedError("RenderError")
@@ -20,7 +20,9 @@ export class HelmVersionTooLow extends VersionBase<{ readonly required: string; 
 }
 
 const HelmBase: ErrorBase<"HelmRenderError"> = TaggedError("HelmRenderError")
-export class HelmRenderError extends HelmBase<{ readonly chart: string; readonly version: string; readonly cause: unknown }> {}
+export class HelmRenderError
+  extends HelmBase<{ readonly chart: string; readonly version: string; readonly cause: unknown }>
+{}
 
 const DigestBase: ErrorBase<"HelmDigestMismatch"> = TaggedError("HelmDigestMismatch")
 export class HelmDigestMismatch extends DigestBase<{
@@ -35,7 +37,9 @@ export class HelmDigestMismatch extends DigestBase<{
 }
 
 const ProcessBase: ErrorBase<"ProcessError"> = TaggedError("ProcessError")
-export class ProcessError extends ProcessBase<{ readonly command: string; readonly exitCode: number; readonly stderrTail: string }> {
+export class ProcessError
+  extends ProcessBase<{ readonly command: string; readonly exitCode: number; readonly stderrTail: string }>
+{
   override get message(): string {
     return `command \`${this.command}\` failed${processDetail(this)}`
   }

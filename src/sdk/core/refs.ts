@@ -26,5 +26,6 @@ export const BuiltImageRef: {
   /** `<registry>/<app>:<tag>` */
   of<App extends string>(image: ImageOptions<App>): BuiltImageRef<App>
 } = guard("BuiltImageRef", {
-  of: <App extends string>(image: ImageOptions<App>) => `${image.registry}/${image.app}:${image.tag}` as BuiltImageRef<App>
+  of: <App extends string>(image: ImageOptions<App>) =>
+    `${image.registry}/${image.app}:${image.tag}` as BuiltImageRef<App>
 })

@@ -57,7 +57,9 @@ export interface EnvMember extends Config<unknown>, Claims {
 export type Members = Readonly<Record<string, EnvMember>>
 
 /** What reading these members gives. */
-export type EnvironmentShape<Of extends Members> = { readonly [Name in keyof Of]: Of[Name] extends Config<infer A> ? A : never }
+export type EnvironmentShape<Of extends Members> = {
+  readonly [Name in keyof Of]: Of[Name] extends Config<infer A> ? A : never
+}
 
 interface SecretOptions<Name extends string, Key extends string, Ns extends string> {
   readonly name: Name
@@ -89,17 +91,26 @@ interface LiteralOptions<Value, Read> {
 function defineLiteral(options: LiteralOptions<unknown, unknown>): LiteralEntry {
   const { envName, value, schema, serialize = String } = options
   if (options.serialize === undefined && typeof value === "object" && value !== null) {
-    throw new RenderError({ message: `The value of the variable ${envName} is an object or an array, so Literal.define needs a serialize function.` })
+    throw new RenderError({
+      message: `The value of ${envName} is an object or an array, so Literal.define needs a serialize function.`
+    })
   }
   // Literals may share a schema, so the fields go on a Config of their own.
   const config = schema === undefined ? succeed(value) : map(schema, (read) => read)
   const envClaims = [{ envName, label: `Literal(${envName})` }]
-  return Object.assign(config, { _kind: "Literal" as const, envName, value, serialize, serialized: serialize(value), envClaims })
+  return Object.assign(config, {
+    _kind: "Literal" as const,
+    envName,
+    value,
+    serialize,
+    serialized: serialize(value),
+    envClaims
+  })
 }
 
 export const Literal: {
   /** A variable whose value is written into the manifest. `Environment.bind` can override it. */
-  define<Value, Read = Value>(options: LiteralOptions<Value, Read>): LiteralEntry<Value, Read>
+  define<Value, Read = Value>(options: LiteralOptions<Value, Read>): LiteralEntry<Value, NoInfer<Read>>
 } = guard("Literal", { define: defineLiteral as never })
 
 export const Downward: {
@@ -107,7 +118,12 @@ export const Downward: {
   define(options: { readonly envName: string; readonly fieldPath: string }): DownwardEntry
 } = guard<typeof Downward>("Downward", {
   define: ({ envName, fieldPath }) =>
-    Object.assign(string(envName), { _kind: "Downward" as const, envName, fieldPath, envClaims: [{ envName, label: `Downward(${envName})` }] })
+    Object.assign(string(envName), {
+      _kind: "Downward" as const,
+      envName,
+      fieldPath,
+      envClaims: [{ envName, label: `Downward(${envName})` }]
+    })
 })
 
 function refuseCollisions(claims: readonly EnvClaim[]): void {
@@ -125,7 +141,9 @@ export function defineEnvironment<Of extends Members>(members: Of): Environment<
   return Object.assign(all(members as Members), { _kind: "Environment", members, envClaims }) as never
 }
 
-export const Environment: { readonly define: typeof defineEnvironment } = guard("Environment", { define: defineEnvironment })
+export const Environment: { readonly define: typeof defineEnvironment } = guard("Environment", {
+  define: defineEnvironment
+})
 
 /** Reads the contract from the environment. */
 export function runtime<A>(env: Config<A>): Effect<A, ConfigError> {
@@ -133,6 +151,8 @@ export function runtime<A>(env: Config<A>): Effect<A, ConfigError> {
 }
 
 /** Reads the contract once, and provides the result under `tag`. */
-export function environmentLayer<Id, A>(options: { readonly tag: ServiceKey<Id, A>; readonly env: Config<NoInfer<A>> }): Layer<Id, ConfigError> {
+export function environmentLayer<Id, A>(
+  options: { readonly tag: ServiceKey<Id, A>; readonly env: Config<NoInfer<A>> }
+): Layer<Id, ConfigError> {
   return effect(options.tag, runtime(options.env))
 }

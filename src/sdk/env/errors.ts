@@ -9,4 +9,6 @@ export class EnvNameCollision extends CollisionBase<{ readonly envName: string; 
 }
 
 const SourceBase: ErrorBase<"SecretSourceError"> = TaggedError("SecretSourceError")
-export class SecretSourceError extends SourceBase<{ readonly source: string; readonly key: string; readonly cause: unknown }> {}
+export class SecretSourceError
+  extends SourceBase<{ readonly source: string; readonly key: string; readonly cause: unknown }>
+{}

@@ -4,5 +4,13 @@ export { Downward, Environment, environmentLayer, Literal, runtime, Secret } fro
 export { EnvNameCollision, SecretSourceError } from "./errors.ts"
 export { SecretSource } from "./sources.ts"
 
-export type { DownwardEntry, EnvClaim, EnvironmentShape, EnvMember, LiteralEntry, Members, SecretEntry } from "./contracts.ts"
+export type {
+  DownwardEntry,
+  EnvClaim,
+  EnvironmentShape,
+  EnvMember,
+  LiteralEntry,
+  Members,
+  SecretEntry
+} from "./contracts.ts"
 export type { SecretValues } from "./sources.ts"

@@ -37,19 +37,24 @@ function variable(key: string, name: string): Effect<string, SecretSourceError> 
 
 export const SecretSource: {
   /** Values that are written in the project, so not for real secrets. */
-  literal<Data extends Readonly<Record<keyof Data, string>>>(options: { readonly data: Data }): SecretSource<keyof Data & string, never>
+  literal<Data extends Readonly<Record<keyof Data, string>>>(
+    options: { readonly data: Data }
+  ): SecretSource<keyof Data & string, never>
   /** Each value is an environment variable: `envName(key)`, by default the key itself. */
   fromConfig<Key extends string>(options: {
     readonly keys: readonly Key[]
     readonly envName?: ((key: Key) => string) | undefined
   }): SecretSource<Key, never>
   /** Each value is the trimmed output of a command, run with no shell. The controller refuses this source. */
-  fromCommand<Key extends string>(options: { readonly keys: readonly Key[]; readonly run: (key: Key) => Command }): SecretSource<Key, never>
+  fromCommand<Key extends string>(
+    options: { readonly keys: readonly Key[]; readonly run: (key: Key) => Command }
+  ): SecretSource<Key, never>
 } = guard<typeof SecretSource>("SecretSource", {
   literal({ data }) {
     const keys = Object.keys(data) as (keyof typeof data & string)[]
     return { _tag: "SecretSource", keys, resolve: resolveEach(keys, (key) => succeed(data[key])) }
   },
-  fromConfig: ({ keys, envName }) => externalSource(keys, resolveEach(keys, (key) => variable(key, envName ? envName(key) : key))),
+  fromConfig: ({ keys, envName }) =>
+    externalSource(keys, resolveEach(keys, (key) => variable(key, envName ? envName(key) : key))),
   fromCommand: ({ keys, run }) => externalSource(keys, resolveEach(keys, (key) => commandOutput(key, run(key))))
 })

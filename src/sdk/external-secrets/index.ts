@@ -1,4 +1,4 @@
-// @konfig.ts/external-secrets: the External Secrets operator fetches the values in the cluster, so a render never sees them.
+// @konfig.ts/external-secrets: the operator fetches the values in the cluster, so a render never sees them.
 
 import { warn } from "konfig:host"
 import { make } from "../core/Manifest.ts"
@@ -14,23 +14,27 @@ export interface SecretStoreRef {
   readonly kind?: OneOf<"SecretStore" | "ClusterSecretStore"> | undefined
 }
 
-export interface ExternalSecretRemoteRef extends Optional<{
-  property: string
-  version: string
-  metadataPolicy: string
-  conversionStrategy: OneOf<"Default" | "Unicode">
-  decodingStrategy: OneOf<"None" | "Auto" | "Base64" | "Base64URL">
-}> {
+export interface ExternalSecretRemoteRef extends
+  Optional<{
+    property: string
+    version: string
+    metadataPolicy: string
+    conversionStrategy: OneOf<"Default" | "Unicode">
+    decodingStrategy: OneOf<"None" | "Auto" | "Base64" | "Base64URL">
+  }>
+{
   readonly key: string
 }
 
-export interface ExternalSecretTarget extends Optional<{
-  name: string
-  creationPolicy: OneOf<"Owner" | "Orphan" | "Merge" | "None">
-  deletionPolicy: OneOf<"Retain" | "Delete" | "Merge">
-  immutable: boolean
-  template: object
-}> {}
+export interface ExternalSecretTarget extends
+  Optional<{
+    name: string
+    creationPolicy: OneOf<"Owner" | "Orphan" | "Merge" | "None">
+    deletionPolicy: OneOf<"Retain" | "Delete" | "Merge">
+    immutable: boolean
+    template: object
+  }>
+{}
 
 export interface ExternalSecretsBackendOptions<Key extends string = string> {
   readonly secretStoreRef: SecretStoreRef
@@ -46,10 +50,17 @@ export interface ExternalSecret extends Resource<"ExternalSecret"> {
   }
 }
 
-function externalSecret<Key extends string>(options: ExternalSecretsBackendOptions<Key>, secret: BackendEmitInput<string, Key>): ExternalSecret {
+function externalSecret<Key extends string>(
+  options: ExternalSecretsBackendOptions<Key>,
+  secret: BackendEmitInput<string, Key>
+): ExternalSecret {
   const { secretStoreRef, refreshInterval, remoteRef, target } = options
   if (target?.name !== undefined && target.name !== secret.name) {
-    warn(`${labelOf("ExternalSecrets", secret)}: target.name is "${target.name}", but the variables read the Secret "${secret.name}"`)
+    warn(
+      `${
+        labelOf("ExternalSecrets", secret)
+      }: target.name is "${target.name}", but the variables read the Secret "${secret.name}"`
+    )
   }
   return {
     apiVersion: "external-secrets.io/v1",
@@ -65,7 +76,13 @@ function externalSecret<Key extends string>(options: ExternalSecretsBackendOptio
 }
 
 export const ExternalSecrets: {
-  backend<Name extends string = string, Key extends string = string>(options: ExternalSecretsBackendOptions<Key>): SecretBackend<Name, Key, false>
+  backend<Name extends string = string, Key extends string = string>(
+    options: ExternalSecretsBackendOptions<Key>
+  ): SecretBackend<Name, Key, false>
 } = guard<typeof ExternalSecrets>("ExternalSecrets", {
-  backend: (options) => ({ _tag: "ExternalSecrets", requiresSource: false, emit: (secret) => make(() => externalSecret(options, secret)) })
+  backend: (options) => ({
+    _tag: "ExternalSecrets",
+    requiresSource: false,
+    emit: (secret) => make(() => externalSecret(options, secret))
+  })
 })

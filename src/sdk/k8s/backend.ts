@@ -7,16 +7,22 @@ import { resolvePlaintext } from "../env/internal/resolve.ts"
 import type { SecretSource } from "../env/sources.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
-import { meta, type Meta } from "./internal/resource.ts"
+import { type Meta, meta } from "./internal/resource.ts"
 
-export interface BackendEmitInput<Name extends string = string, Key extends string = string, RequiresSource extends boolean = boolean>
-  extends Meta<Name>
-{
+export interface BackendEmitInput<
+  Name extends string = string,
+  Key extends string = string,
+  RequiresSource extends boolean = boolean
+> extends Meta<Name> {
   readonly keys: readonly Key[]
   readonly source: RequiresSource extends true ? SecretSource<Key> : SecretSource<Key> | undefined
 }
 
-export interface SecretBackend<Name extends string = string, Key extends string = string, RequiresSource extends boolean = boolean> {
+export interface SecretBackend<
+  Name extends string = string,
+  Key extends string = string,
+  RequiresSource extends boolean = boolean
+> {
   readonly _tag: string
   /** Whether `emit` needs the plaintext. */
   readonly requiresSource: RequiresSource
@@ -31,7 +37,9 @@ export interface NativeSecretOptions {
 
 export const NativeSecret: {
   /** Writes the values in plaintext, so it is for local clusters and tests. */
-  backend<Name extends string = string, Key extends string = string>(options?: NativeSecretOptions): SecretBackend<Name, Key, true>
+  backend<Name extends string = string, Key extends string = string>(
+    options?: NativeSecretOptions
+  ): SecretBackend<Name, Key, true>
 } = guard<typeof NativeSecret>("NativeSecret", {
   backend: ({ type, immutable, silenceWarning } = {}) => ({
     _tag: "NativeSecret",
@@ -39,11 +47,21 @@ export const NativeSecret: {
     emit: (secret) =>
       make(() => {
         if (silenceWarning !== true) {
-          warn(`Secret ${secret.namespace}/${secret.name} is written as plaintext; use an encrypting backend, or pass silenceWarning: true`)
+          warn(
+            `Secret ${secret.namespace}/${secret.name} is written as plaintext; `
+              + "use an encrypting backend, or pass silenceWarning: true"
+          )
         }
         return map(
           resolvePlaintext("NativeSecret", secret),
-          (stringData): K8s.Secret => ({ apiVersion: "v1", kind: "Secret", metadata: meta(secret), type, stringData, immutable })
+          (stringData): K8s.Secret => ({
+            apiVersion: "v1",
+            kind: "Secret",
+            metadata: meta(secret),
+            type,
+            stringData,
+            immutable
+          })
         )
       })
   })

@@ -42,7 +42,10 @@ export const Port: {
 /** An optional variable may name a key that does not exist. */
 type KeyOptions<Ref, Key extends string> =
   & { readonly name: string; readonly ref: Ref }
-  & ({ readonly key: NoInfer<Key>; readonly optional?: boolean | undefined } | { readonly key: string; readonly optional: true })
+  & ({ readonly key: NoInfer<Key>; readonly optional?: boolean | undefined } | {
+    readonly key: string
+    readonly optional: true
+  })
 
 function fromSecret({ name, ref, key, optional }: KeyOptions<string, string>): EnvVar {
   if (optional !== true) expectKey(secrets, ref, key, name)

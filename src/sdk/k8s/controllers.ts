@@ -3,7 +3,7 @@
 import type { Manifest } from "../core/Manifest.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
-import { meta, type Meta, resource } from "./internal/resource.ts"
+import { type Meta, meta, resource } from "./internal/resource.ts"
 import type { PodSpec, Selector } from "./pod.ts"
 
 export interface DeploymentOptions extends Meta, K8s.DeploymentSpec<PodSpec> {}
@@ -34,14 +34,19 @@ function deploymentOf(
 }
 
 /** A Deployment that selects `matchLabels`, and whose pods carry them. */
-export function deploymentFor(matchLabels: K8s.StringMap, options: Omit<DeploymentOptions, "selector">): K8s.Deployment {
+export function deploymentFor(
+  matchLabels: K8s.StringMap,
+  options: Omit<DeploymentOptions, "selector">
+): K8s.Deployment {
   const { metadata, spec } = options.template
   const labels = { ...metadata?.labels, ...matchLabels }
   return deploymentOf(options, { matchLabels }, { metadata: { labels, annotations: metadata?.annotations }, spec })
 }
 
-const deployment = (options: DeploymentOptions): K8s.Deployment => deploymentOf(options, options.selector, options.template)
-const podSetDeployment = (options: PodSetDeploymentOptions): K8s.Deployment => deploymentFor(options.podSet.labels, options)
+const deployment = (options: DeploymentOptions): K8s.Deployment =>
+  deploymentOf(options, options.selector, options.template)
+const podSetDeployment = (options: PodSetDeploymentOptions): K8s.Deployment =>
+  deploymentFor(options.podSet.labels, options)
 
 export const Deployment: {
   make(options: DeploymentOptions): Manifest<K8s.Deployment>
@@ -55,7 +60,8 @@ export const Deployment: {
 export interface StatefulSetOptions extends Meta, K8s.StatefulSetSpec<PodSpec> {}
 
 function statefulSet(options: StatefulSetOptions): K8s.StatefulSet {
-  const { replicas, selector, template, serviceName, volumeClaimTemplates, podManagementPolicy, updateStrategy } = options
+  const { replicas, selector, template, serviceName, volumeClaimTemplates, podManagementPolicy, updateStrategy } =
+    options
   return {
     apiVersion: "apps/v1",
     kind: "StatefulSet",
@@ -71,7 +77,8 @@ export const StatefulSet: {
 export interface JobOptions extends Meta, K8s.JobBasics<PodSpec> {}
 
 function job(options: JobOptions): K8s.Job {
-  const { template, parallelism, completions, backoffLimit, activeDeadlineSeconds, ttlSecondsAfterFinished, suspend } = options
+  const { template, parallelism, completions, backoffLimit, activeDeadlineSeconds, ttlSecondsAfterFinished, suspend } =
+    options
   return {
     apiVersion: "batch/v1",
     kind: "Job",

@@ -7,7 +7,14 @@ import type { Need } from "../core/internal/graph-types.ts"
 import type { Manifest } from "../core/Manifest.ts"
 import { empty, type Layer, mergeAll } from "../effect/Layer.ts"
 import type * as Contracts from "../env/contracts.ts"
-import { defineEnvironment, type DownwardEntry, type LiteralEntry, type Members, runtime, type SecretEntry } from "../env/contracts.ts"
+import {
+  defineEnvironment,
+  type DownwardEntry,
+  type LiteralEntry,
+  type Members,
+  runtime,
+  type SecretEntry
+} from "../env/contracts.ts"
 import { guard } from "../runtime/guard.ts"
 import type { EnvVar } from "./K8s.ts"
 import { bindSecret, type BoundSecret, type SecretBinding } from "./secret.ts"
@@ -23,7 +30,9 @@ interface SecretLike<Name, Key> {
   readonly keys: readonly Key[]
 }
 
-type OfKind<Of, Kind> = { [Name in keyof Of]: Of[Name] extends { readonly _kind: Kind | "Environment" } ? Name : never }[keyof Of]
+type OfKind<Of, Kind> = {
+  [Name in keyof Of]: Of[Name] extends { readonly _kind: Kind | "Environment" } ? Name : never
+}[keyof Of]
 
 /** Keyed by member, and nested as the contract is. Every secret needs a backend or a source. */
 export type SecretBindings<Of> = {
@@ -37,14 +46,18 @@ export type SecretBindings<Of> = {
 /** Keyed by member, and nested as the contract is. */
 export type LiteralOverrides<Of> = {
   readonly [Member in OfKind<Of, "Literal">]?:
-    | (Of[Member] extends Group<infer Inner> ? LiteralOverrides<Inner> : Of[Member] extends { readonly value: infer Value } ? Value : never)
+    | (Of[Member] extends Group<infer Inner> ? LiteralOverrides<Inner>
+      : Of[Member] extends { readonly value: infer Value } ? Value
+      : never)
     | undefined
 }
 
 type BoundMembers<Of> = {
-  readonly [Member in keyof Of]: Of[Member] extends SecretLike<infer Name extends string, infer Key extends string> ? BoundSecret<Name, Key>
+  readonly [Member in keyof Of]: Of[Member] extends SecretLike<infer Name extends string, infer Key extends string>
+    ? BoundSecret<Name, Key>
     : Of[Member] extends Group<infer Inner> ? BoundMembers<Inner>
-    : Of[Member] extends { readonly value: infer Value } ? { readonly envName: string; readonly value: Value; readonly envVar: EnvVar }
+    : Of[Member] extends { readonly value: infer Value }
+      ? { readonly envName: string; readonly value: Value; readonly envVar: EnvVar }
     : { readonly envName: string; readonly fieldPath: string; readonly envVar: EnvVar }
 }
 
@@ -85,10 +98,16 @@ function warnOfStrays(options: Options, members: Members, kind: "Secret" | "Lite
   }
 }
 
-function bindSecretMember(walk: Walk, secret: SecretEntry, binding: SecretBinding | undefined, path: string): BoundSecret {
+function bindSecretMember(
+  walk: Walk,
+  secret: SecretEntry,
+  binding: SecretBinding | undefined,
+  path: string
+): BoundSecret {
   if (!binding?.backend && !binding?.source) {
     throw new RenderError({
-      message: `Environment.bind: the member "${path}" (Secret "${secret.name}") has neither a backend nor a source. Give it one in secrets.${path}.`
+      message: `Environment.bind: the member "${path}" (Secret "${secret.name}") has neither a backend nor a source. `
+        + `Give it one in secrets.${path}.`
     })
   }
   const bound = bindSecret(secret, binding, walk.namespace)
@@ -125,16 +144,34 @@ function bindMembers(walk: Walk, members: Members, secrets: Options, literals: O
         bound[name] = bindDownward(walk, member)
         break
       case "Secret":
-        bound[name] = bindSecretMember(walk, member, optionFor(secrets, name) as SecretBinding | undefined, path + name)
+        bound[name] = bindSecretMember(
+          walk,
+          member,
+          optionFor(secrets, name) as SecretBinding | undefined,
+          path + name
+        )
         break
       default:
-        bound[name] = bindMembers(walk, member.members, optionFor(secrets, name) as Options, optionFor(literals, name) as Options, `${path}${name}.`)
+        bound[name] = bindMembers(
+          walk,
+          member.members,
+          optionFor(secrets, name) as Options,
+          optionFor(literals, name) as Options,
+          `${path}${name}.`
+        )
     }
   }
   return bound
 }
 
-function bind(options: { readonly env: Environment; readonly secrets?: Options; readonly literals?: Options; readonly namespace?: string }): object {
+function bind(
+  options: {
+    readonly env: Environment
+    readonly secrets?: Options
+    readonly literals?: Options
+    readonly namespace?: string
+  }
+): object {
   const walk: Walk = { namespace: options.namespace, envVars: [], manifests: [], layers: [] }
   const members = bindMembers(walk, options.env.members, options.secrets, options.literals, "")
   const valuesLayer = walk.layers.length === 0 ? empty : mergeAll(empty, ...walk.layers)

@@ -5,7 +5,7 @@ import type { SecretRef } from "../core/refs.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
 import { checkTargetPorts } from "./internal/mistakes.ts"
-import { meta, type Meta, resource } from "./internal/resource.ts"
+import { type Meta, meta, resource } from "./internal/resource.ts"
 import type { Selector } from "./pod.ts"
 
 export interface ServiceOptions extends Meta, K8s.ServiceSpec {}
@@ -14,7 +14,10 @@ export interface PodSetServiceOptions extends Omit<ServiceOptions, "selector"> {
   readonly podSet: Selector
 }
 
-export function serviceFor(selector: K8s.StringMap | undefined, options: Omit<ServiceOptions, "selector">): K8s.Service {
+export function serviceFor(
+  selector: K8s.StringMap | undefined,
+  options: Omit<ServiceOptions, "selector">
+): K8s.Service {
   return {
     apiVersion: "v1",
     kind: "Service",
@@ -69,7 +72,7 @@ export function ingress(options: IngressOptions): K8s.Ingress {
 
 export const Ingress: {
   make(options: IngressOptions): Manifest<K8s.Ingress>
-  tls(options: IngressTLS & { readonly secretName: SecretRef }): IngressTLS
+  tls(options: { readonly secretName: SecretRef; readonly hosts?: readonly string[] | undefined }): IngressTLS
 } = guard<typeof Ingress>("Ingress", {
   make: (options) => resource(ingress, options),
   tls: ({ secretName, hosts }) => ({ secretName, hosts })

@@ -37,7 +37,9 @@ export const Volume: {
   empty(options: VolumeOptions<{ medium: K8s.OneOf<"Memory">; sizeLimit: K8s.Quantity }>): Volume
   fromSecret(options: { readonly ref: SecretRef } & VolumeOptions<{ optional: boolean; defaultMode: number }>): Volume
   fromConfigMap(
-    options: { readonly ref: ConfigMapRef } & VolumeOptions<{ optional: boolean; defaultMode: number; items: readonly K8s.KeyToPath[] }>
+    options:
+      & { readonly ref: ConfigMapRef }
+      & VolumeOptions<{ optional: boolean; defaultMode: number; items: readonly K8s.KeyToPath[] }>
   ): Volume
   fromPvc(options: { readonly claim: PvcRef } & VolumeOptions<{ readOnly: boolean }>): Volume
   /** The name of a volume, for a mount. */
@@ -45,7 +47,10 @@ export const Volume: {
 } = guard<typeof Volume>("Volume", {
   empty: ({ name, medium, sizeLimit }) => ({ name, emptyDir: { medium, sizeLimit } }),
   fromSecret: ({ name, ref, optional, defaultMode }) => ({ name, secret: { secretName: ref, optional, defaultMode } }),
-  fromConfigMap: ({ name, ref, optional, defaultMode, items }) => ({ name, configMap: { name: ref, optional, defaultMode, items } }),
+  fromConfigMap: ({ name, ref, optional, defaultMode, items }) => ({
+    name,
+    configMap: { name: ref, optional, defaultMode, items }
+  }),
   fromPvc: ({ name, claim, readOnly }) => ({ name, persistentVolumeClaim: { claimName: claim, readOnly } }),
   mountRef: (name) => name
 })

@@ -4,7 +4,15 @@ import type { Manifest } from "../core/Manifest.ts"
 import type { ServiceAccountRef } from "../core/refs.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
-import { clusterMeta, type ClusterMeta, type ManifestWithRef, meta, type Meta, resource, resourceWithRef } from "./internal/resource.ts"
+import {
+  type ClusterMeta,
+  clusterMeta,
+  type ManifestWithRef,
+  type Meta,
+  meta,
+  resource,
+  resourceWithRef
+} from "./internal/resource.ts"
 import type { ImagePullSecret } from "./pod.ts"
 
 const apiVersion = "rbac.authorization.k8s.io/v1"
@@ -25,7 +33,9 @@ export function serviceAccount(options: ServiceAccountOptions): K8s.ServiceAccou
 }
 
 export const ServiceAccount: {
-  make<Name extends string>(options: ServiceAccountOptions<Name>): ManifestWithRef<K8s.ServiceAccount, ServiceAccountRef<Name>>
+  make<Name extends string>(
+    options: ServiceAccountOptions<Name>
+  ): ManifestWithRef<K8s.ServiceAccount, ServiceAccountRef<Name>>
 } = guard<typeof ServiceAccount>("ServiceAccount", { make: (options) => resourceWithRef(serviceAccount, options) })
 
 export interface RoleOptions extends Meta, Pick<K8s.Role, "rules"> {}
@@ -52,7 +62,13 @@ export const ClusterRole: {
 export interface RoleBindingOptions extends Meta, K8s.Binding {}
 
 function roleBinding(options: RoleBindingOptions): K8s.RoleBinding {
-  return { apiVersion, kind: "RoleBinding", metadata: meta(options), roleRef: options.roleRef, subjects: options.subjects }
+  return {
+    apiVersion,
+    kind: "RoleBinding",
+    metadata: meta(options),
+    roleRef: options.roleRef,
+    subjects: options.subjects
+  }
 }
 
 export const RoleBinding: {
@@ -68,4 +84,6 @@ function clusterRoleBinding(options: ClusterRoleBindingOptions): K8s.ClusterRole
 
 export const ClusterRoleBinding: {
   make(options: ClusterRoleBindingOptions): Manifest<K8s.ClusterRoleBinding>
-} = guard<typeof ClusterRoleBinding>("ClusterRoleBinding", { make: (options) => resource(clusterRoleBinding, options) })
+} = guard<typeof ClusterRoleBinding>("ClusterRoleBinding", {
+  make: (options) => resource(clusterRoleBinding, options)
+})

@@ -4,7 +4,8 @@ import { openConfigMaps, openSecrets } from "../core/internal/open-names.ts"
 import type * as Refs from "../core/refs.ts"
 import { guard } from "../runtime/guard.ts"
 
-export type SecretRef<Name extends string = string, Key extends string = string, Ns extends string = string> = Refs.SecretRef<Name, Key, Ns>
+export type SecretRef<Name extends string = string, Key extends string = string, Ns extends string = string> =
+  Refs.SecretRef<Name, Key, Ns>
 export type ConfigMapRef<Name extends string = string, Key extends string = string> = Refs.ConfigMapRef<Name, Key>
 export type ServiceAccountRef<Name extends string = string> = Refs.ServiceAccountRef<Name>
 export type PvcRef<Name extends string = string> = Refs.PvcRef<Name>
@@ -18,7 +19,9 @@ function open(names: Set<string>, name: string): never {
 
 export const SecretRef: {
   /** A Secret that exists by other means. Its keys and namespace are not checked. */
-  of<Name extends string, Key extends string = string, Ns extends string = string>(name: Name): SecretRef<Name, Key, Ns>
+  of<Name extends string, Key extends string = string, Ns extends string = string>(
+    name: Name
+  ): SecretRef<Name, Key, Ns>
   /** Lets a pod in any namespace use the Secret, for when something copies it there. */
   unsafeReNamespace<Name extends string, Key extends string>(ref: SecretRef<Name, Key>): SecretRef<Name, Key>
 } = guard("SecretRef", {

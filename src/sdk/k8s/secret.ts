@@ -19,10 +19,12 @@ import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
 import type { BackendEmitInput, SecretBackend } from "./backend.ts"
 import { declare, secrets } from "./internal/declarations.ts"
-import { type ManifestWithRef, meta, type Meta, resourceWithRef } from "./internal/resource.ts"
+import { type ManifestWithRef, type Meta, meta, resourceWithRef } from "./internal/resource.ts"
 import type { Entries } from "./storage.ts"
 
-export interface SecretOptions<Name extends string = string, Ns extends string = string, Key extends string = string> extends Meta<Name, Ns> {
+export interface SecretOptions<Name extends string = string, Ns extends string = string, Key extends string = string>
+  extends Meta<Name, Ns>
+{
   readonly type?: string | undefined
   /** Values that are base64 already. */
   readonly data?: Entries<Key> | undefined
@@ -35,9 +37,14 @@ function secret(options: SecretOptions): K8s.Secret {
   return { apiVersion: "v1", kind: "Secret", metadata: meta(options), type, data, stringData, immutable }
 }
 
+/** A backend that may or may not require a source. */
+interface AnyBackend<Name extends string = string, Key extends string = string> extends Omit<SecretBackend, "emit"> {
+  emit(input: BackendEmitInput<Name, Key, true>): Manifest
+}
+
 /** How one secret of a contract reaches the cluster. */
 export interface SecretBinding<Name extends string = string, Key extends string = string> {
-  readonly backend?: SecretBackend<Name, Key> | undefined
+  readonly backend?: AnyBackend<Name, Key> | undefined
   /** It must cover the contract's keys, and may have more. */
   readonly source?: (Omit<SecretSource<Key>, "keys"> & { readonly keys: readonly string[] }) | undefined
   readonly labels?: K8s.StringMap | undefined
@@ -59,14 +66,21 @@ export interface BoundSecret<Name extends string = string, Key extends string = 
   readonly layer?: Layer<Need<"SecretValues", Name>, RenderError, RenderServices>
 }
 
-function emit(backend: SecretBackend, input: BackendEmitInput): Manifest {
-  if (!backend.requiresSource || input.source !== undefined) return backend.emit(input)
+function emit(backend: AnyBackend, input: BackendEmitInput): Manifest {
+  if (!backend.requiresSource || input.source !== undefined) {
+    return backend.emit(input as BackendEmitInput<string, string, true>)
+  }
   const site = callSite()
-  const message = `backend "${backend._tag}" requires a source but none was provided for secret "${input.namespace}/${input.name}"`
+  const message =
+    `backend "${backend._tag}" requires a source but none was provided for secret "${input.namespace}/${input.name}"`
   return make(() => fail(at(site, new RenderError({ message }))))
 }
 
-export function bindSecret(contract: SecretEntry, binding: SecretBinding, namespaceOverride: string | undefined): BoundSecret {
+export function bindSecret(
+  contract: SecretEntry,
+  binding: SecretBinding,
+  namespaceOverride: string | undefined
+): BoundSecret {
   const { name, keys, env } = contract
   const { backend, source, labels, annotations } = binding
   const namespace = namespaceOverride ?? contract.namespace
@@ -93,7 +107,9 @@ export const Secret: {
   ): ManifestWithRef<K8s.Secret, SecretRef<Name, Key, Ns>>
   /** Gives a contract's variables, and with a backend its manifest. */
   bind<Name extends string, Key extends string>(
-    options: { readonly secret: SecretEntry<Name, Key>; readonly namespace?: string | undefined } & SecretBinding<NoInfer<Name>, NoInfer<Key>>
+    options:
+      & { readonly secret: SecretEntry<Name, Key>; readonly namespace?: string | undefined }
+      & SecretBinding<NoInfer<Name>, NoInfer<Key>>
   ): BoundSecret<Name, Key>
 } = guard("Secret", {
   define: defineSecret,

@@ -5,7 +5,15 @@ import type { ConfigMapRef } from "../core/refs.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
 import { configMaps, declare } from "./internal/declarations.ts"
-import { clusterMeta, type ClusterMeta, type ManifestWithRef, meta, type Meta, resource, resourceWithRef } from "./internal/resource.ts"
+import {
+  type ClusterMeta,
+  clusterMeta,
+  type ManifestWithRef,
+  type Meta,
+  meta,
+  resource,
+  resourceWithRef
+} from "./internal/resource.ts"
 
 function namespace(options: ClusterMeta): K8s.Namespace {
   return { apiVersion: "v1", kind: "Namespace", metadata: clusterMeta(options) }

@@ -31,10 +31,14 @@ export type WebObjects = [K8s.Deployment, K8s.Service] | [K8s.Deployment, K8s.Se
 function reloaderAnnotations(reloader: ReloaderOption | undefined): K8s.StringMap {
   if (!reloader || reloader === "off") return {}
   if (reloader === "stakater") return { "reloader.stakater.com/auto": "true" }
-  if (reloader === "stakater-strict") return { "reloader.stakater.com/auto": "true", "reloader.stakater.com/match": "true" }
+  if (reloader === "stakater-strict") {
+    return { "reloader.stakater.com/auto": "true", "reloader.stakater.com/match": "true" }
+  }
   const annotations: Record<string, string> = {}
   if (reloader.secrets?.length) annotations["secret.reloader.stakater.com/reload"] = reloader.secrets.join(",")
-  if (reloader.configMaps?.length) annotations["configmap.reloader.stakater.com/reload"] = reloader.configMaps.join(",")
+  if (reloader.configMaps?.length) {
+    annotations["configmap.reloader.stakater.com/reload"] = reloader.configMaps.join(",")
+  }
   return annotations
 }
 
@@ -43,23 +47,30 @@ function web(options: WebOptions): WebObjects {
   const { containers, volumes, imagePullSecrets, serviceAccountName } = deployment
   checkTargetPorts(name, service.ports, containers ?? [])
   const labels = { app: name, ...options.labels }
-  const pods = deploymentFor({ app: name }, {
-    name,
-    namespace,
-    labels,
-    annotations: { ...annotations, ...reloaderAnnotations(options.reloader) },
-    replicas: deployment.replicas,
-    template: {
-      metadata: { labels: deployment.podLabels, annotations: deployment.podAnnotations },
-      spec: { containers, volumes, imagePullSecrets, serviceAccountName }
+  const pods = deploymentFor(
+    { app: name },
+    {
+      name,
+      namespace,
+      labels,
+      annotations: { ...annotations, ...reloaderAnnotations(options.reloader) },
+      replicas: deployment.replicas,
+      template: {
+        metadata: { labels: deployment.podLabels, annotations: deployment.podAnnotations },
+        spec: { containers, volumes, imagePullSecrets, serviceAccountName }
+      }
     }
-  })
+  )
   const type = service.type ?? "ClusterIP"
   const front = serviceFor({ app: name }, { name, namespace, labels, annotations, ports: service.ports, type })
   if (options.ingress === undefined) return [pods, front]
   const { ingressClassName, rules, tls } = options.ingress
   const routeAnnotations = { ...annotations, ...options.ingress.annotations }
-  return [pods, front, ingress({ name, namespace, labels, annotations: routeAnnotations, ingressClassName, rules, tls })]
+  return [
+    pods,
+    front,
+    ingress({ name, namespace, labels, annotations: routeAnnotations, ingressClassName, rules, tls })
+  ]
 }
 
 export interface CronOptions
@@ -72,7 +83,13 @@ export interface CronOptions
 function cron(options: CronOptions): [K8s.ServiceAccount, K8s.CronJob] {
   const { name, namespace, annotations, containers, volumes, imagePullSecrets } = options
   const labels = { app: name, ...options.labels }
-  const spec = { containers, volumes, imagePullSecrets, serviceAccountName: name, restartPolicy: options.restartPolicy ?? "OnFailure" }
+  const spec = {
+    containers,
+    volumes,
+    imagePullSecrets,
+    serviceAccountName: name,
+    restartPolicy: options.restartPolicy ?? "OnFailure"
+  }
   return [
     serviceAccount({ name, namespace, labels, annotations }),
     cronJob({

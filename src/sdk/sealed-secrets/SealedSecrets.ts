@@ -15,8 +15,13 @@ export interface SealedSecretsBackendOptions {
   readonly certPath?: string | undefined
 }
 
-function seal(secret: Sourced, scope: SealedSecretScope, certPathOption: string | undefined): Effect<SealedSecret, RenderError, RenderServices> {
-  const failure = (reason: string) => (cause: unknown) => new RenderError({ message: `${labelOf("SealedSecrets", secret)}: ${reason}`, cause })
+function seal(
+  secret: Sourced,
+  scope: SealedSecretScope,
+  certPathOption: string | undefined
+): Effect<SealedSecret, RenderError, RenderServices> {
+  const failure = (reason: string) => (cause: unknown) =>
+    new RenderError({ message: `${labelOf("SealedSecrets", secret)}: ${reason}`, cause })
   return gen(function*() {
     const certPath = yield* mapError(resolveCertPath({ certPath: certPathOption }), failure("cert missing"))
     const stringData = yield* resolvePlaintext("SealedSecrets", secret)
@@ -31,7 +36,12 @@ function placeholder({ name, namespace, keys }: Sourced, scope: SealedSecretScop
   const annotations = scope === "strict" ? undefined : { [`sealedsecrets.bitnami.com/${scope}`]: "true" }
   const metadata = { name, namespace, annotations }
   const encryptedData = Object.fromEntries(keys.map((key) => [key, PLACEHOLDER]))
-  return { apiVersion: "bitnami.com/v1alpha1", kind: "SealedSecret", metadata, spec: { encryptedData, template: { metadata, type: "Opaque" } } }
+  return {
+    apiVersion: "bitnami.com/v1alpha1",
+    kind: "SealedSecret",
+    metadata,
+    spec: { encryptedData, template: { metadata, type: "Opaque" } }
+  }
 }
 
 function withBoundMetadata(sealed: SealedSecret, bound: Meta): object {

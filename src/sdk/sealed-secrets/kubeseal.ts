@@ -62,17 +62,23 @@ const decode = boundary({
       template: optionalKey(Struct({
         type: optionalKey(Text),
         immutable: optionalKey(Flag),
-        metadata: optionalKey(Struct({ name: optionalKey(Text), namespace: optionalKey(Text), labels: strings, annotations: strings }))
+        metadata: optionalKey(
+          Struct({ name: optionalKey(Text), namespace: optionalKey(Text), labels: strings, annotations: strings })
+        )
       }))
     })
   })
 })
 
 /** `certPath`, else the variable `KUBESEAL_CERT`. */
-export function resolveCertPath(options: { readonly certPath?: string | undefined } = {}): Effect<string, KubesealCertMissing> {
+export function resolveCertPath(
+  options: { readonly certPath?: string | undefined } = {}
+): Effect<string, KubesealCertMissing> {
   return suspend(() => {
     const path = options.certPath || env("KUBESEAL_CERT")
-    return path ? succeed(path) : fail(new KubesealCertMissing({ hint: "`kubeseal --fetch-cert` prints the certificate of a cluster" }))
+    return path
+      ? succeed(path)
+      : fail(new KubesealCertMissing({ hint: "`kubeseal --fetch-cert` prints the certificate of a cluster" }))
   })
 }
 
@@ -97,6 +103,8 @@ export function runKubeseal(options: {
       () => kubeseal(options.plainSecretYaml, options.certPath, options.scope),
       (cause) => new KubesealInvocationError({ cause })
     )
-    return yield* decode(yield* attempt({ try: () => parseDocument(output), catch: (cause) => parseError(output, cause) }))
+    return yield* decode(
+      yield* attempt({ try: () => parseDocument(output), catch: (cause) => parseError(output, cause) })
+    )
   })
 }

@@ -76,11 +76,15 @@ export interface SopsSourceOptions<Key extends string = string> {
 }
 
 function ownMember(key: string, document: unknown): unknown {
-  return typeof document === "object" && document !== null && Object.hasOwn(document, key) ? Reflect.get(document, key) : undefined
+  return typeof document === "object" && document !== null && Object.hasOwn(document, key)
+    ? Reflect.get(document, key)
+    : undefined
 }
 
 /** Takes the values from a file that sops decrypts. */
-export function source<Key extends string>({ file, keys, extract = ownMember }: SopsSourceOptions<Key>): SecretSource<Key, never> {
+export function source<Key extends string>(
+  { file, keys, extract = ownMember }: SopsSourceOptions<Key>
+): SecretSource<Key, never> {
   const failure = (key: string) => (cause: unknown) => new SecretSourceError({ source: "Sops", key, cause })
   const valueIn = (document: unknown) => (key: Key) =>
     gen(function*() {

@@ -5,7 +5,15 @@ import { boundary } from "../core/boundary.ts"
 import { type BoundaryDecodeError, type ErrorBase, RenderError } from "../core/errors.ts"
 import { TaggedError } from "../effect/Data.ts"
 import { type Effect, gen, try as attempt } from "../effect/Effect.ts"
-import { Array as List, Boolean as Flag, Literal, optionalKey, Record as Mapping, String as Text, Struct } from "../effect/Schema.ts"
+import {
+  Array as List,
+  Boolean as Flag,
+  Literal,
+  optionalKey,
+  Record as Mapping,
+  String as Text,
+  Struct
+} from "../effect/Schema.ts"
 
 type Strings = Readonly<Record<string, string>>
 
@@ -21,16 +29,32 @@ export interface SopsSecretTemplate {
 export interface SopsSecret {
   readonly apiVersion: "isindir.github.com/v1alpha3"
   readonly kind: "SopsSecret"
-  readonly metadata: { readonly name: string; readonly namespace: string; readonly labels?: Strings; readonly annotations?: Strings }
+  readonly metadata: {
+    readonly name: string
+    readonly namespace: string
+    readonly labels?: Strings
+    readonly annotations?: Strings
+  }
   readonly spec: { readonly suspend?: boolean; readonly secretTemplates: readonly SopsSecretTemplate[] }
-  readonly sops: { readonly encrypted_regex?: string; readonly mac_only_encrypted?: boolean; readonly [member: string]: unknown }
+  readonly sops: {
+    readonly encrypted_regex?: string
+    readonly mac_only_encrypted?: boolean
+    readonly [member: string]: unknown
+  }
 }
 
 const UnencryptedBase: ErrorBase<"SopsUnencryptedValueError"> = TaggedError("SopsUnencryptedValueError")
 class SopsUnencryptedValueError extends UnencryptedBase<{ readonly label: string; readonly key: string }> {}
 
 const strings = optionalKey(Mapping(Text, Text))
-const template = Struct({ name: Text, type: optionalKey(Text), labels: strings, annotations: strings, stringData: strings, data: strings })
+const template = Struct({
+  name: Text,
+  type: optionalKey(Text),
+  labels: strings,
+  annotations: strings,
+  stringData: strings,
+  data: strings
+})
 const checkShape = boundary({
   label: "SopsSecret",
   schema: Struct({
@@ -49,7 +73,9 @@ export function parseDocument(text: string): unknown {
   return documents[0] ?? null
 }
 
-function valuesOf(secret: SopsSecret): { readonly map: string; readonly key: string; readonly isCiphertext: boolean }[] {
+function valuesOf(
+  secret: SopsSecret
+): { readonly map: string; readonly key: string; readonly isCiphertext: boolean }[] {
   return secret.spec.secretTemplates.flatMap((entry) =>
     (["stringData", "data"] as const).flatMap((map) =>
       Object.entries(entry[map] ?? {}).map(([key, text]) => ({ map, key, isCiphertext: text.startsWith("ENC[") }))
@@ -61,7 +87,8 @@ function valuesOf(secret: SopsSecret): { readonly map: string; readonly key: str
 export function checkSopsSecret(label: string, text: string): Effect<SopsSecret, RenderError | BoundaryDecodeError> {
   const refusal = (reason: string) => (cause: unknown) => new RenderError({ message: `${label}: ${reason}`, cause })
   return gen(function*() {
-    const secret = (yield* attempt({ try: () => parseDocument(text), catch: refusal("output was not valid YAML") })) as SopsSecret
+    const secret =
+      (yield* attempt({ try: () => parseDocument(text), catch: refusal("output was not valid YAML") })) as SopsSecret
     yield* checkShape(secret)
     const encrypted = yield* attempt({
       try: () => new RegExp(secret.sops.encrypted_regex ?? ""),

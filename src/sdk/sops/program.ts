@@ -9,13 +9,17 @@ import { type Effect, flatMap, map } from "../effect/Effect.ts"
 import { Array as List, isPattern, optional, String as Text, Struct } from "../effect/Schema.ts"
 
 const InvocationBase: ErrorBase<"SopsInvocationError"> = TaggedError("SopsInvocationError")
-export class SopsInvocationError extends InvocationBase<{ readonly op: "decrypt" | "encrypt"; readonly cause: unknown }> {
+export class SopsInvocationError
+  extends InvocationBase<{ readonly op: "decrypt" | "encrypt"; readonly cause: unknown }>
+{
   override get message(): string {
     return `sops ${this.op} failed${processDetail(this.cause)}`
   }
 }
 
-export type SopsRecipients = { readonly [Kind in "age" | "kms" | "gcpKms" | "azureKv" | "pgp"]?: readonly string[] | undefined }
+export type SopsRecipients = {
+  readonly [Kind in "age" | "kms" | "gcpKms" | "azureKv" | "pgp"]?: readonly string[] | undefined
+}
 
 /** In the order of the command line. Entries become arguments, so each must match in full. */
 const recipientKinds = (): readonly (readonly [keyof SopsRecipients, string, RegExp])[] => [
@@ -33,13 +37,24 @@ const recipientKinds = (): readonly (readonly [keyof SopsRecipients, string, Reg
 /** Each flag, followed by its value. */
 export function recipientArguments(recipients: SopsRecipients): Effect<string[], BoundaryDecodeError> {
   const kinds = recipientKinds()
-  const schema = Struct(Object.fromEntries(kinds.map(([kind, , pattern]) => [kind, optional(List(Text.check(isPattern(pattern))))])))
-  return map(boundary({ schema, label: "SopsRecipients" })(recipients), () =>
-    kinds.flatMap(([kind, flag]) => (recipients[kind]?.length ? [flag, recipients[kind].join(",")] : [])))
+  const schema = Struct(
+    Object.fromEntries(kinds.map(([kind, , pattern]) => [kind, optional(List(Text.check(isPattern(pattern))))]))
+  )
+  return map(
+    boundary({ schema, label: "SopsRecipients" })(recipients),
+    () => kinds.flatMap(([kind, flag]) => (recipients[kind]?.length ? [flag, recipients[kind].join(",")] : []))
+  )
 }
 
-export function encrypt(plaintextYaml: string, recipients: readonly string[], secretDataOnly: boolean): Effect<string, SopsInvocationError> {
-  return hostCall(() => sopsEncrypt(plaintextYaml, recipients, secretDataOnly), (cause) => new SopsInvocationError({ op: "encrypt", cause }))
+export function encrypt(
+  plaintextYaml: string,
+  recipients: readonly string[],
+  secretDataOnly: boolean
+): Effect<string, SopsInvocationError> {
+  return hostCall(
+    () => sopsEncrypt(plaintextYaml, recipients, secretDataOnly),
+    (cause) => new SopsInvocationError({ op: "encrypt", cause })
+  )
 }
 
 /** The output of `sops --decrypt <file>`. */
@@ -52,5 +67,8 @@ export function sopsEncryptStdin(options: {
   readonly plaintextYaml: string
   readonly recipients: SopsRecipients
 }): Effect<string, BoundaryDecodeError | SopsInvocationError> {
-  return flatMap(recipientArguments(options.recipients), (recipients) => encrypt(options.plaintextYaml, recipients, false))
+  return flatMap(
+    recipientArguments(options.recipients),
+    (recipients) => encrypt(options.plaintextYaml, recipients, false)
+  )
 }

@@ -18,14 +18,19 @@ export function restamp(label: string, secret: SopsSecret, bound: Bound): Effect
   const own = templates.length > 1 ? templates.find((template) => template.name === name) : templates[0]
   if (own === undefined && templates.length > 1) {
     const names = templates.map((template) => `"${template.name}"`).join(", ")
-    return fail(new RenderError({ message: `${label}: none of the file's templates is named "${name}"; they are ${names}` }))
+    return fail(
+      new RenderError({ message: `${label}: none of the file's templates is named "${name}"; they are ${names}` })
+    )
   }
 
   const changes: string[] = []
   if (secret.metadata.namespace !== namespace) changes.push(`metadata.namespace to "${namespace}"`)
-  if (secret.metadata.name !== name || (own && own.name !== name)) changes.push(`metadata.name/spec.secretTemplates[].name to "${name}"`)
+  if (secret.metadata.name !== name || (own && own.name !== name)) {
+    changes.push(`metadata.name/spec.secretTemplates[].name to "${name}"`)
+  }
   if (changes.length > 0 && secret.sops.mac_only_encrypted !== true) {
-    const reason = "the file's MAC covers these fields. Correct them with sops, or encrypt the file with mac_only_encrypted."
+    const reason =
+      "the file's MAC covers these fields. Correct them with sops, or encrypt the file with mac_only_encrypted."
     return fail(new RenderError({ message: `${label}: refusing to restamp ${changes.join(" and ")} — ${reason}` }))
   }
 
@@ -34,5 +39,9 @@ export function restamp(label: string, secret: SopsSecret, bound: Bound): Effect
     warn(`${label}: the file has no key "${key}", so a pod that reads its variable will not start`)
   }
   const secretTemplates = templates.map((template) => (template === own ? { ...template, name } : template))
-  return succeed({ ...secret, metadata: { ...secret.metadata, name, namespace }, spec: { ...secret.spec, secretTemplates } })
+  return succeed({
+    ...secret,
+    metadata: { ...secret.metadata, name, namespace },
+    spec: { ...secret.spec, secretTemplates }
+  })
 }

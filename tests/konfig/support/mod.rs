@@ -12,6 +12,7 @@ pub mod gitea;
 pub mod http_server;
 pub mod manifests;
 pub mod project;
+pub mod sdk;
 pub mod ssh_server;
 pub mod tools;
 pub mod wait;

@@ -67,15 +67,19 @@ export class Faults {
     if (lines.length === 0) return undefined
     const GraphError = TaggedError(this.anyMissing ? "MissingProvider" : "DuplicateProvider")
     // A `yield*` leaves its line on the stack, but a combinator does not, so the list's own line comes after it.
-    return at(`${this.#firstMiss ?? ""}${site ?? ""}`, new GraphError<{ message: string }>({ message: lines.join("\n") }))
+    return at(
+      `${this.#firstMiss ?? ""}${site ?? ""}`,
+      new GraphError<{ message: string }>({ message: lines.join("\n") })
+    )
   }
 
   #missingLines(api: string): string[] {
     const keys = sortedKeys(this.#consumers)
     if (keys.length === 0) return []
     const them = keys.length === 1 ? "it" : "them"
-    const headline = `Missing provider for ${listed(keys.map(describe))}. Add a module that provides ${them} to ${api}({ modules }), ` +
-      `pass ${them} via provides:, or check that providers come before consumers in the list.`
+    const headline =
+      `Missing provider for ${listed(keys.map(describe))}. Add a module that provides ${them} to ${api}({ modules }), `
+      + `pass ${them} via provides:, or check that providers come before consumers in the list.`
     return [headline, ...keys.map((key) => `  ${this.#explainMissing(key)}`)]
   }
 
@@ -84,15 +88,19 @@ export class Faults {
     const needed = `${describe(key)} is needed by ${modules(consumers)}.`
     const provider = this.#firstProvider.get(key)
     if (provider === undefined) return needed
-    if (consumers[0] === "") return `${needed} "${provider}" provides it, but too late: the group's provides are built first.`
-    if (consumers[0] === provider) return `${needed} "${provider}" provides it itself, but too late: only once it is built.`
+    if (consumers[0] === "") {
+      return `${needed} "${provider}" provides it, but too late: the group's provides are built first.`
+    }
+    if (consumers[0] === provider) {
+      return `${needed} "${provider}" provides it itself, but too late: only once it is built.`
+    }
     return `${needed} "${provider}" provides it, but is listed too late: move it before "${consumers[0]}".`
   }
 
   #duplicateLines(api: string): string[] {
     return sortedKeys(this.#rivals).flatMap((key) => [
-      `Duplicate ${describe(key)}: two modules in ${api}({ modules }) provide the same name; ` +
-      "the later one silently shadows the earlier. Rename one of them.",
+      `Duplicate ${describe(key)}: two modules in ${api}({ modules }) provide the same name; `
+      + "the later one silently shadows the earlier. Rename one of them.",
       `  ${describe(key)} is provided by ${modules(this.#rivals.get(key) ?? [])}.`
     ])
   }

@@ -19,11 +19,16 @@ export type Provide<Kind extends string = string, Name extends string = string> 
 /** False for `string`, and for a pattern such as `app-${string}`. */
 type IsLiteral<Name extends string> = {} extends Record<Name, true> ? false : true
 
-type IsOneLiteral<Name extends string, All = Name> = Name extends unknown ? ([All] extends [Name] ? IsLiteral<Name> : false) : never
+type IsOneLiteral<Name extends string, All = Name> = Name extends unknown
+  ? ([All] extends [Name] ? IsLiteral<Name> : false)
+  : never
 
 /** A module's name must be known to the type checker, or it could not tell what the module provides. */
 export type LiteralName<Name extends string> = IsLiteral<Name> extends true ? Name
-  : { readonly _konfig_error: "A module's name must be a string literal. Make the function that passes it generic in the name." }
+  : {
+    readonly _konfig_error:
+      "A module's name must be a string literal. Make the function that passes it generic in the name."
+  }
 
 export interface AnyModule {
   readonly layer: Layer<never, unknown, unknown>
@@ -38,7 +43,9 @@ type Unmet<Needs, Provided> = Needs extends Need<string, infer Name>
   ? IsLiteral<Name> extends true ? Exclude<Needs, Provided> : never
   : never
 
-type Unique<Provided> = Provided extends Need<UniqueKind, infer Name> ? (IsOneLiteral<Name> extends true ? Provided : never) : never
+type Unique<Provided> = Provided extends Need<UniqueKind, infer Name>
+  ? (IsOneLiteral<Name> extends true ? Provided : never)
+  : never
 
 interface Faults<Missing, Repeated> {
   missing: Missing
@@ -46,18 +53,18 @@ interface Faults<Missing, Repeated> {
 }
 
 /** Goes down the list. `Visible` includes the group's provides, which a module may repeat; `Taken` does not. */
-type Walk<Modules extends readonly AnyModule[], Visible, Taken = never, Missing = never, Repeated = never> = Modules extends
-  readonly [infer First extends AnyModule, ...infer Rest extends readonly AnyModule[]] ? Walk<
-    Rest,
-    Visible | OutOf<First>,
-    Taken | Unique<OutOf<First>>,
-    Missing | Unmet<InOf<First>, Visible>,
-    Repeated | Extract<Unique<OutOf<First>>, Taken>
-  >
-  : Faults<Missing | Unmet<InOf<Modules[number]>, Visible | OutOf<Modules[number]>>, Repeated>
+type Walk<Modules extends readonly AnyModule[], Visible, Taken = never, Missing = never, Repeated = never> =
+  Modules extends readonly [infer First extends AnyModule, ...infer Rest extends readonly AnyModule[]] ? Walk<
+      Rest,
+      Visible | OutOf<First>,
+      Taken | Unique<OutOf<First>>,
+      Missing | Unmet<InOf<First>, Visible>,
+      Repeated | Extract<Unique<OutOf<First>>, Taken>
+    >
+    : Faults<Missing | Unmet<InOf<Modules[number]>, Visible | OutOf<Modules[number]>>, Repeated>
 
 type MissingMessage<Missing, Api extends string> = Missing extends Need<infer Kind, infer Name>
-  ? `Missing provider for ${Kind} "${Name}". Add a module that provides it to ${Api}({ modules }), before the modules that need it.`
+  ? `Missing provider for ${Kind} "${Name}". List one in ${Api}({ modules }), before the modules that need it.`
   : never
 
 type RepeatedMessage<Repeated, Api extends string> = Repeated extends Need<infer Kind, infer Name>
@@ -67,13 +74,16 @@ type RepeatedMessage<Repeated, Api extends string> = Repeated extends Need<infer
 /** A property that no argument has, so that the compiler's error shows the message. */
 type Complaint<Key extends string, Message> = [Message] extends [never] ? unknown : { readonly [K in Key]: Message }
 
-export type GraphCheck<Modules extends readonly AnyModule[], GroupOut, GroupIn, Api extends string> = Walk<Modules, GroupOut> extends
-  Faults<infer Missing, infer Repeated> ?
-    & Complaint<"_konfig_unsatisfied", MissingMessage<Missing | Unmet<GroupIn, never>, Api>>
-    & Complaint<"_konfig_duplicate", RepeatedMessage<Repeated, Api>>
-  : never
+export type GraphCheck<Modules extends readonly AnyModule[], GroupOut, GroupIn, Api extends string> =
+  Walk<Modules, GroupOut> extends Faults<infer Missing, infer Repeated> ?
+      & Complaint<"_konfig_unsatisfied", MissingMessage<Missing | Unmet<GroupIn, never>, Api>>
+      & Complaint<"_konfig_duplicate", RepeatedMessage<Repeated, Api>>
+    : never
 
-export type ResidualCheck<Needs, Api extends string> = Complaint<"_konfig_unsatisfied", MissingMessage<Unmet<Needs, never>, Api>>
+export type ResidualCheck<Needs, Api extends string> = Complaint<
+  "_konfig_unsatisfied",
+  MissingMessage<Unmet<Needs, never>, Api>
+>
 
 /** The services that are left for `Effect.provide`: neither dependencies, nor provided within the group. */
 export type Residual<Modules extends readonly AnyModule[], GroupOut, GroupIn> = Exclude<

@@ -2,7 +2,15 @@
 
 import { recordModule } from "konfig:host"
 import { type Effect, exit, fail, flatMap, gen, map, suspend } from "../../effect/Effect.ts"
-import { buildLayer, makeMemo, type Memo, MISSING, ON_MISSING, type Services, withServices } from "../../effect/internal/extension.ts"
+import {
+  buildLayer,
+  makeMemo,
+  type Memo,
+  MISSING,
+  ON_MISSING,
+  type Services,
+  withServices
+} from "../../effect/internal/extension.ts"
 import { isLayer, type Layer } from "../../effect/Layer.ts"
 import { make as redact } from "../../effect/Redacted.ts"
 import { RenderError } from "../errors.ts"
@@ -27,7 +35,9 @@ interface Node {
 function standIn(key: string): unknown {
   const [kind, name] = splitKey(key)
   if (kind === "SecretValues") return new Proxy({}, { get: () => redact(name) })
-  if (kind === "App") return { name, namespace: name, manifests: [], source: { repoURL: "", targetRevision: "", path: "" } }
+  if (kind === "App") {
+    return { name, namespace: name, manifests: [], source: { repoURL: "", targetRevision: "", path: "" } }
+  }
   return name
 }
 
@@ -105,7 +115,12 @@ function addModule(module: AnyHandle, memo: Memo, provided: Map<string, unknown>
   return provides === undefined ? build : flatMap(addLayer(provides, memo, provided), () => build)
 }
 
-function walkModules(api: string, group: Group<readonly AnyHandle[]>, walk: Walk, site: CallSite): Effect<unknown[], unknown, unknown> {
+function walkModules(
+  api: string,
+  group: Group<readonly AnyHandle[]>,
+  walk: Walk,
+  site: CallSite
+): Effect<unknown[], unknown, unknown> {
   return gen(function*() {
     const memo = makeMemo()
     const values: unknown[] = []
@@ -116,7 +131,8 @@ function walkModules(api: string, group: Group<readonly AnyHandle[]>, walk: Walk
     walk.end()
     for (const module of group.modules) {
       if (!isLayer(module?.layer) || typeof module.key !== "string") {
-        const message = `${api}: modules[${values.length}] is not a module. List the result of define, or of a call of a module function.`
+        const message = `${api}: modules[${values.length}] is not a module. `
+          + "List the result of define, or of a call of a module function."
         return yield* fail(at(site, new RenderError({ message })))
       }
       const { provided } = walk.begin(module.key.slice(module.key.indexOf(":") + 1))
@@ -136,7 +152,10 @@ function walkModules(api: string, group: Group<readonly AnyHandle[]>, walk: Walk
 }
 
 /** The modules' values, in list order. `api` names the caller in messages. */
-export function buildModules<Value>(api: string, group: Group<readonly AnyHandle<Value>[]>): Effect<Value[], unknown, unknown> {
+export function buildModules<Value>(
+  api: string,
+  group: Group<readonly AnyHandle<Value>[]>
+): Effect<Value[], unknown, unknown> {
   const site = callSite()
   return suspend(() => {
     let walk: Walk

@@ -43,7 +43,11 @@ export interface Definition {
 
 type ModuleLayer = AnyLayer & { definition?: Definition }
 
-export function defineHandle<O extends Options>(given: O, isApplication: boolean, toValue: (options: O, manifests: Manifests) => unknown): unknown {
+export function defineHandle<O extends Options>(
+  given: O,
+  isApplication: boolean,
+  toValue: (options: O, manifests: Manifests) => unknown
+): unknown {
   const definition = { options: { ...given }, isApplication, toValue }
   const handle: Service<unknown, unknown> & { layer?: AnyLayer } = makeKey(`App:${given.name}`)
   // The graph works from the definition, so the whole layer is put together only if something else builds it.
@@ -60,7 +64,10 @@ export function definitionOf(layer: ModuleLayer): Definition | undefined {
 }
 
 /** Adds what a module provides by being there: its namespace, and its name as an Application. */
-export function addOwnKeys({ options, isApplication }: Definition, provided: Map<string, unknown>): Map<string, unknown> {
+export function addOwnKeys(
+  { options, isApplication }: Definition,
+  provided: Map<string, unknown>
+): Map<string, unknown> {
   if (isApplication) provided.set(`Application:${options.name}`, options.name)
   if (options.namespace !== undefined) provided.set(`Namespace:${options.namespace}`, options.namespace)
   return provided

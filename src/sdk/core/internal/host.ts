@@ -9,11 +9,20 @@ export function fromHost(thrown: unknown): unknown {
   const text = (field: string): string => String(error?.[field])
   switch (error?._tag) {
     case "ProcessError":
-      return new ProcessError({ command: text("command"), exitCode: Number(error.exitCode), stderrTail: String(error.stderrTail ?? "") })
+      return new ProcessError({
+        command: text("command"),
+        exitCode: Number(error.exitCode),
+        stderrTail: String(error.stderrTail ?? "")
+      })
     case "HelmVersionTooLow":
       return new HelmVersionTooLow({ required: text("required"), found: text("found") })
     case "HelmDigestMismatch":
-      return new HelmDigestMismatch({ chart: text("chart"), version: text("version"), expected: text("expected"), actual: text("actual") })
+      return new HelmDigestMismatch({
+        chart: text("chart"),
+        version: text("version"),
+        expected: text("expected"),
+        actual: text("actual")
+      })
     case "HelmRenderError":
       return new HelmRenderError({ chart: text("chart"), version: text("version"), cause: fromHost(error.cause) })
     default:

@@ -33,7 +33,11 @@ export function externalSource<Key extends string>(
   keys: readonly Key[],
   resolve: Effect<SecretValues<Key>, SecretSourceError>
 ): SecretSource<Key, never> {
-  return { _tag: "SecretSource", keys, resolve: suspend(() => (usesPlaceholderSecrets() ? succeed(placeholders(keys)) : resolve)) }
+  return {
+    _tag: "SecretSource",
+    keys,
+    resolve: suspend(() => (usesPlaceholderSecrets() ? succeed(placeholders(keys)) : resolve))
+  }
 }
 
 /** A secret as it was bound. */
@@ -53,20 +57,32 @@ function complete(keys: readonly string[], values: SecretValues): Effect<SecretV
   for (const given of Object.values(values)) if (isRedacted(given)) conceal(String(value(given)))
   const key = keys.find((wanted) => !isRedacted(values[wanted]))
   if (key === undefined) return succeed(values)
-  return fail(new SecretSourceError({ source: "SecretSource", key, cause: `the source gives no Redacted value for "${key}"` }))
+  return fail(
+    new SecretSourceError({ source: "SecretSource", key, cause: `the source gives no Redacted value for "${key}"` })
+  )
 }
 
 /** All that the source gives, which must cover the contract's keys. */
 export function resolveValues(who: string, secret: Sourced): Effect<SecretValues, RenderError, RenderServices> {
   // A project's own source fails in a preview for want of its variables, which says nothing about the change.
-  const given = recover(secret.source.resolve, (error) => (usesPlaceholderSecrets() ? succeed(placeholders(secret.keys)) : fail(error)))
+  const given = recover(
+    secret.source.resolve,
+    (error) => (usesPlaceholderSecrets() ? succeed(placeholders(secret.keys)) : fail(error))
+  )
   return recover(
     flatMap(given, (values) => complete(secret.keys, values)),
-    (cause) => fail(new RenderError({ message: `${labelOf(who, secret)}: source failed for key "${cause?.key}"`, cause }))
+    (cause) =>
+      fail(new RenderError({ message: `${labelOf(who, secret)}: source failed for key "${cause?.key}"`, cause }))
   )
 }
 
 /** The plaintext of the contract's keys. */
-export function resolvePlaintext(who: string, secret: Sourced): Effect<Record<string, string>, RenderError, RenderServices> {
-  return map(resolveValues(who, secret), (values) => Object.fromEntries(secret.keys.map((key) => [key, value(values[key]!)])))
+export function resolvePlaintext(
+  who: string,
+  secret: Sourced
+): Effect<Record<string, string>, RenderError, RenderServices> {
+  return map(
+    resolveValues(who, secret),
+    (values) => Object.fromEntries(secret.keys.map((key) => [key, value(values[key]!)]))
+  )
 }

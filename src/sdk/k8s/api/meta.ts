@@ -1,5 +1,6 @@
 // What all Kubernetes objects share. Throughout api/, a field that is rarely written by hand is `object`, and an
-// enumeration takes any string: `konfig validate --schema` checks both, and a type must not refuse what a cluster accepts.
+// enumeration takes any string: `konfig validate --schema` checks both, and a type must not refuse what a
+// cluster accepts.
 
 /** Every field may be left out or `undefined`. */
 export type Optional<Fields> = { readonly [Name in keyof Fields]?: Fields[Name] | undefined }
@@ -13,15 +14,17 @@ export type Quantity = number | string
 export type Quantities = { readonly [resource: string]: Quantity | undefined }
 export type Protocol = OneOf<"TCP" | "UDP" | "SCTP">
 
-export interface ObjectMeta extends Optional<{
-  name: string
-  generateName: string
-  namespace: string
-  labels: StringMap
-  annotations: StringMap
-  finalizers: readonly string[]
-  ownerReferences: readonly object[]
-}> {}
+export interface ObjectMeta extends
+  Optional<{
+    name: string
+    generateName: string
+    namespace: string
+    labels: StringMap
+    annotations: StringMap
+    finalizers: readonly string[]
+    ownerReferences: readonly object[]
+  }>
+{}
 
 export interface Resource<Kind extends string = string> {
   readonly apiVersion: string
@@ -35,10 +38,12 @@ export interface LabelSelectorRequirement {
   readonly values?: readonly string[] | undefined
 }
 
-export interface LabelSelector extends Optional<{
-  matchLabels: StringMap
-  matchExpressions: readonly LabelSelectorRequirement[]
-}> {}
+export interface LabelSelector extends
+  Optional<{
+    matchLabels: StringMap
+    matchExpressions: readonly LabelSelectorRequirement[]
+  }>
+{}
 
 export interface LocalObjectReference {
   readonly name: string

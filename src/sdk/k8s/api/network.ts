@@ -1,34 +1,40 @@
 import type { IntOrString, LabelSelector, OneOf, Optional, Protocol, Resource, StringMap } from "./meta.ts"
 
-export interface ServicePort extends Optional<{
-  name: string
-  targetPort: IntOrString
-  nodePort: number
-  protocol: Protocol
-  appProtocol: string
-}> {
+export interface ServicePort extends
+  Optional<{
+    name: string
+    targetPort: IntOrString
+    nodePort: number
+    protocol: Protocol
+    appProtocol: string
+  }>
+{
   readonly port: number
 }
 
-export interface ServiceSpec extends Optional<{
-  selector: StringMap
-  ports: readonly ServicePort[]
-  type: OneOf<"ClusterIP" | "NodePort" | "LoadBalancer" | "ExternalName">
-  clusterIP: string
-  sessionAffinity: OneOf<"None" | "ClientIP">
-  publishNotReadyAddresses: boolean
-  externalTrafficPolicy: OneOf<"Cluster" | "Local">
-  internalTrafficPolicy: OneOf<"Cluster" | "Local">
-}> {}
+export interface ServiceSpec extends
+  Optional<{
+    selector: StringMap
+    ports: readonly ServicePort[]
+    type: OneOf<"ClusterIP" | "NodePort" | "LoadBalancer" | "ExternalName">
+    clusterIP: string
+    sessionAffinity: OneOf<"None" | "ClientIP">
+    publishNotReadyAddresses: boolean
+    externalTrafficPolicy: OneOf<"Cluster" | "Local">
+    internalTrafficPolicy: OneOf<"Cluster" | "Local">
+  }>
+{}
 
 export interface Service extends Resource<"Service"> {
   readonly spec: ServiceSpec
 }
 
-export interface IngressBackend extends Optional<{
-  service: { readonly name: string; readonly port?: Optional<{ name: string; number: number }> | undefined }
-  resource: object
-}> {}
+export interface IngressBackend extends
+  Optional<{
+    service: { readonly name: string; readonly port?: Optional<{ name: string; number: number }> | undefined }
+    resource: object
+  }>
+{}
 
 export interface HTTPIngressPath {
   readonly path?: string | undefined
@@ -40,22 +46,26 @@ export interface IngressRule extends Optional<{ host: string; http: { readonly p
 
 export interface IngressTLS extends Optional<{ secretName: string; hosts: readonly string[] }> {}
 
-export interface IngressSpec extends Optional<{
-  ingressClassName: string
-  rules: readonly IngressRule[]
-  tls: readonly IngressTLS[]
-  defaultBackend: IngressBackend
-}> {}
+export interface IngressSpec extends
+  Optional<{
+    ingressClassName: string
+    rules: readonly IngressRule[]
+    tls: readonly IngressTLS[]
+    defaultBackend: IngressBackend
+  }>
+{}
 
 export interface Ingress extends Resource<"Ingress"> {
   readonly spec: IngressSpec
 }
 
-export interface NetworkPolicyPeer extends Optional<{
-  podSelector: LabelSelector
-  namespaceSelector: LabelSelector
-  ipBlock: { readonly cidr: string; readonly except?: readonly string[] | undefined }
-}> {}
+export interface NetworkPolicyPeer extends
+  Optional<{
+    podSelector: LabelSelector
+    namespaceSelector: LabelSelector
+    ipBlock: { readonly cidr: string; readonly except?: readonly string[] | undefined }
+  }>
+{}
 
 export interface NetworkPolicyPort extends Optional<{ port: IntOrString; endPort: number; protocol: Protocol }> {}
 
@@ -69,12 +79,14 @@ export interface NetworkPolicyEgressRule<Peer = NetworkPolicyPeer> {
   readonly ports?: readonly NetworkPolicyPort[] | undefined
 }
 
-export interface NetworkPolicySpec extends Optional<{
-  podSelector: LabelSelector
-  policyTypes: readonly OneOf<"Ingress" | "Egress">[]
-  ingress: readonly NetworkPolicyIngressRule[]
-  egress: readonly NetworkPolicyEgressRule[]
-}> {}
+export interface NetworkPolicySpec extends
+  Optional<{
+    podSelector: LabelSelector
+    policyTypes: readonly OneOf<"Ingress" | "Egress">[]
+    ingress: readonly NetworkPolicyIngressRule[]
+    egress: readonly NetworkPolicyEgressRule[]
+  }>
+{}
 
 export interface NetworkPolicy extends Resource<"NetworkPolicy"> {
   readonly spec: NetworkPolicySpec

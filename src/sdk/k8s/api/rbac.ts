@@ -1,16 +1,21 @@
 import type { LabelSelector, LocalObjectReference, OneOf, Optional, Resource } from "./meta.ts"
 
-export interface ServiceAccount extends Resource<"ServiceAccount">, Optional<{
-  automountServiceAccountToken: boolean
-  imagePullSecrets: readonly LocalObjectReference[]
-}> {}
+export interface ServiceAccount extends
+  Resource<"ServiceAccount">,
+  Optional<{
+    automountServiceAccountToken: boolean
+    imagePullSecrets: readonly LocalObjectReference[]
+  }>
+{}
 
-export interface PolicyRule extends Optional<{
-  apiGroups: readonly string[]
-  resources: readonly string[]
-  resourceNames: readonly string[]
-  nonResourceURLs: readonly string[]
-}> {
+export interface PolicyRule extends
+  Optional<{
+    apiGroups: readonly string[]
+    resources: readonly string[]
+    resourceNames: readonly string[]
+    nonResourceURLs: readonly string[]
+  }>
+{
   readonly verbs: readonly string[]
 }
 
@@ -34,10 +39,13 @@ export interface Binding {
 
 export interface Role extends Resource<"Role">, Optional<{ rules: readonly PolicyRule[] }> {}
 
-export interface ClusterRole extends Resource<"ClusterRole">, Optional<{
-  rules: readonly PolicyRule[]
-  aggregationRule: AggregationRule
-}> {}
+export interface ClusterRole extends
+  Resource<"ClusterRole">,
+  Optional<{
+    rules: readonly PolicyRule[]
+    aggregationRule: AggregationRule
+  }>
+{}
 
 export interface RoleBinding extends Resource<"RoleBinding">, Binding {}
 

@@ -4,18 +4,22 @@ import type { IntOrString, LabelSelector, ObjectMeta, OneOf, Optional, Resource 
 import type { PodSpec, PodTemplateSpec } from "./pod.ts"
 import type { PersistentVolumeClaimTemplate } from "./storage.ts"
 
-export interface DeploymentStrategy extends Optional<{
-  type: OneOf<"RollingUpdate" | "Recreate">
-  rollingUpdate: Optional<{ maxSurge: IntOrString; maxUnavailable: IntOrString }>
-}> {}
+export interface DeploymentStrategy extends
+  Optional<{
+    type: OneOf<"RollingUpdate" | "Recreate">
+    rollingUpdate: Optional<{ maxSurge: IntOrString; maxUnavailable: IntOrString }>
+  }>
+{}
 
-export interface DeploymentSpec<Pod = PodSpec> extends Optional<{
-  replicas: number
-  strategy: DeploymentStrategy
-  revisionHistoryLimit: number
-  progressDeadlineSeconds: number
-  minReadySeconds: number
-}> {
+export interface DeploymentSpec<Pod = PodSpec> extends
+  Optional<{
+    replicas: number
+    strategy: DeploymentStrategy
+    revisionHistoryLimit: number
+    progressDeadlineSeconds: number
+    minReadySeconds: number
+  }>
+{
   readonly selector: LabelSelector
   readonly template: PodTemplateSpec<Pod>
 }
@@ -24,18 +28,22 @@ export interface Deployment extends Resource<"Deployment"> {
   readonly spec: DeploymentSpec
 }
 
-export interface StatefulSetUpdateStrategy extends Optional<{
-  type: OneOf<"RollingUpdate" | "OnDelete">
-  rollingUpdate: Optional<{ partition: number; maxUnavailable: IntOrString }>
-}> {}
+export interface StatefulSetUpdateStrategy extends
+  Optional<{
+    type: OneOf<"RollingUpdate" | "OnDelete">
+    rollingUpdate: Optional<{ partition: number; maxUnavailable: IntOrString }>
+  }>
+{}
 
-export interface StatefulSetSpec<Pod = PodSpec> extends Optional<{
-  replicas: number
-  serviceName: string
-  volumeClaimTemplates: readonly PersistentVolumeClaimTemplate[]
-  podManagementPolicy: OneOf<"OrderedReady" | "Parallel">
-  updateStrategy: StatefulSetUpdateStrategy
-}> {
+export interface StatefulSetSpec<Pod = PodSpec> extends
+  Optional<{
+    replicas: number
+    serviceName: string
+    volumeClaimTemplates: readonly PersistentVolumeClaimTemplate[]
+    podManagementPolicy: OneOf<"OrderedReady" | "Parallel">
+    updateStrategy: StatefulSetUpdateStrategy
+  }>
+{
   readonly selector: LabelSelector
   readonly template: PodTemplateSpec<Pod>
 }
@@ -45,40 +53,47 @@ export interface StatefulSet extends Resource<"StatefulSet"> {
 }
 
 /** The fields of a Job's spec that `Job.make` takes. */
-export interface JobBasics<Pod = PodSpec> extends Optional<{
-  parallelism: number
-  completions: number
-  backoffLimit: number
-  activeDeadlineSeconds: number
-  ttlSecondsAfterFinished: number
-  suspend: boolean
-}> {
+export interface JobBasics<Pod = PodSpec> extends
+  Optional<{
+    parallelism: number
+    completions: number
+    backoffLimit: number
+    activeDeadlineSeconds: number
+    ttlSecondsAfterFinished: number
+    suspend: boolean
+  }>
+{
   readonly template: PodTemplateSpec<Pod>
 }
 
-export interface JobSpec<Pod = PodSpec> extends JobBasics<Pod>, Optional<{
-  completionMode: OneOf<"NonIndexed" | "Indexed">
-  backoffLimitPerIndex: number
-  maxFailedIndexes: number
-  podFailurePolicy: object
-  podReplacementPolicy: string
-  successPolicy: object
-  selector: LabelSelector
-  manualSelector: boolean
-  managedBy: string
-}> {}
+export interface JobSpec<Pod = PodSpec> extends
+  JobBasics<Pod>,
+  Optional<{
+    completionMode: OneOf<"NonIndexed" | "Indexed">
+    backoffLimitPerIndex: number
+    maxFailedIndexes: number
+    podFailurePolicy: object
+    podReplacementPolicy: string
+    successPolicy: object
+    selector: LabelSelector
+    manualSelector: boolean
+    managedBy: string
+  }>
+{}
 
 export interface Job extends Resource<"Job"> {
   readonly spec: JobSpec
 }
 
-export interface CronJobSpec<Pod = PodSpec> extends Optional<{
-  concurrencyPolicy: OneOf<"Allow" | "Forbid" | "Replace">
-  successfulJobsHistoryLimit: number
-  failedJobsHistoryLimit: number
-  startingDeadlineSeconds: number
-  suspend: boolean
-}> {
+export interface CronJobSpec<Pod = PodSpec> extends
+  Optional<{
+    concurrencyPolicy: OneOf<"Allow" | "Forbid" | "Replace">
+    successfulJobsHistoryLimit: number
+    failedJobsHistoryLimit: number
+    startingDeadlineSeconds: number
+    suspend: boolean
+  }>
+{
   readonly schedule: string
   readonly jobTemplate: { readonly metadata?: ObjectMeta | undefined; readonly spec: JobSpec<Pod> }
 }

@@ -45,7 +45,9 @@ export function expectSecretIn(podNamespace: string, name: string, variable: str
   checkLater(secrets, name, ({ namespaces }) =>
     namespaces.has(podNamespace)
       ? undefined
-      : `Variable ${variable} is for a pod in the namespace "${podNamespace}", but Secret "${name}" is in ${quoted(namespaces)}.`)
+      : `Variable ${variable} is for a pod in the namespace "${podNamespace}", but Secret "${name}" is in ${
+        quoted(namespaces)
+      }.`)
 }
 
 function checkLater(registry: Registry, name: string, complaint: (declared: Declared) => string | undefined): void {

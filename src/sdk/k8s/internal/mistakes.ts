@@ -24,8 +24,8 @@ function probedPort(container: Container, field: string, name: string): Containe
   const port = find(container.ports, name)
   if (port !== undefined) return port
   throw new RenderError({
-    message: `Container "${container.name}": ${field} uses the port "${name}", which the container does not declare. ` +
-      known("named ports", container.ports)
+    message: `Container "${container.name}": ${field} uses the port "${name}", which the container does not declare. `
+      + known("named ports", container.ports)
   })
 }
 
@@ -45,27 +45,38 @@ export function checkVariablesDiffer(container: Container): void {
   for (let i = 0; i < env.length; i++) {
     const name = env[i]?.name
     if (name === undefined) continue
-    if (seen.has(name)) throw new RenderError({ message: `Container "${container.name}" sets the variable "${name}" twice.` })
+    if (seen.has(name)) {
+      throw new RenderError({ message: `Container "${container.name}" sets the variable "${name}" twice.` })
+    }
     seen.add(name)
   }
 }
 
-export function checkTargetPorts(service: string, ports: readonly ServicePort[] | undefined, containers: readonly Container[]): void {
+export function checkTargetPorts(
+  service: string,
+  ports: readonly ServicePort[] | undefined,
+  containers: readonly Container[]
+): void {
   for (const { targetPort } of ports ?? []) {
     if (typeof targetPort !== "string" || containers.some((container) => find(container.ports, targetPort))) continue
     throw new RenderError({
-      message: `Service "${service}" targets the port "${targetPort}", which no container declares. ` +
-        known("named ports", containers.flatMap((container) => container.ports ?? []))
+      message: `Service "${service}" targets the port "${targetPort}", which no container declares. `
+        + known("named ports", containers.flatMap((container) => container.ports ?? []))
     })
   }
 }
 
-export function checkMounts(containers: readonly Container[] | undefined, volumes: readonly Volume[] | undefined): void {
+export function checkMounts(
+  containers: readonly Container[] | undefined,
+  volumes: readonly Volume[] | undefined
+): void {
   for (const container of containers ?? []) {
     for (const mount of container.volumeMounts ?? []) {
       if (find(volumes, mount.name)) continue
       throw new RenderError({
-        message: `Container "${container.name}" mounts "${mount.name}", which is not a volume of its pod. ${known("volumes", volumes)}`
+        message: `Container "${container.name}" mounts "${mount.name}", which is not a volume of its pod. ${
+          known("volumes", volumes)
+        }`
       })
     }
   }

@@ -1,0 +1,10 @@
+//! The built-in `@konfig.ts/*` packages, beyond what the conformance cases sample.
+
+mod argocd;
+mod contracts;
+mod core;
+mod graph;
+mod k8s;
+mod sealed_secrets;
+mod sops;
+mod stand_in;
