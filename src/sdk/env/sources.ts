@@ -44,11 +44,11 @@ export const SecretSource: {
   fromConfig<Key extends string>(options: {
     readonly keys: readonly Key[]
     readonly envName?: ((key: Key) => string) | undefined
-  }): SecretSource<Key, never>
+  }): SecretSource<NoInfer<Key>, never>
   /** Each value is the trimmed output of a command, run with no shell. The controller refuses this source. */
   fromCommand<Key extends string>(
     options: { readonly keys: readonly Key[]; readonly run: (key: Key) => Command }
-  ): SecretSource<Key, never>
+  ): SecretSource<NoInfer<Key>, never>
 } = guard<typeof SecretSource>("SecretSource", {
   literal({ data }) {
     const keys = Object.keys(data) as (keyof typeof data & string)[]

@@ -84,7 +84,7 @@ function ownMember(key: string, document: unknown): unknown {
 /** Takes the values from a file that sops decrypts. */
 export function source<Key extends string>(
   { file, keys, extract = ownMember }: SopsSourceOptions<Key>
-): SecretSource<Key, never> {
+): SecretSource<NoInfer<Key>, never> {
   const failure = (key: string) => (cause: unknown) => new SecretSourceError({ source: "Sops", key, cause })
   const valueIn = (document: unknown) => (key: Key) =>
     gen(function*() {
