@@ -9,10 +9,9 @@ use std::sync::Arc;
 use super::env_args::EnvArgs;
 use super::manifests;
 use super::terminal::{self, say, warn};
-use crate::config::Overrides;
 use crate::diff::{Format, Options, Report};
 use crate::failure::{Failure, Result};
-use crate::git::TreeSource;
+use crate::git::AtRevision;
 use crate::output;
 use crate::pipeline::{Memo, Observer, Project, RenderContext, Rendered, Surroundings};
 use crate::source::append;
@@ -85,7 +84,7 @@ fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered
 
 /// The two renders share a memo, so a chart or a secret whose input is the same gives the same bytes in both.
 fn with_revision(mut project: Project, context: &RenderContext, revision: &str) -> Result<Report> {
-    let (source, start) = TreeSource::local(&project.surroundings.start, revision)?;
+    let source = Arc::new(AtRevision::open(&project.surroundings.start, revision)?);
     let scratch = |error: &dyn std::error::Error| Failure::new("RenderError", format!("cannot set up a memo: {error}"));
     let folder = tempfile::TempDir::with_prefix("konfig-diff-").map_err(|error| scratch(&error))?;
     let mut salt = vec![0; 32];
@@ -93,13 +92,7 @@ fn with_revision(mut project: Project, context: &RenderContext, revision: &str) 
     project.surroundings.memo = Some(Memo { folder: folder.path().to_owned(), salt, ciphertext: true });
     let rendered = ManuallyDrop::new(project.render(context)?);
 
-    // The revision's own chart cache would lie inside its tree, which is not on disk.
-    let Surroundings { variables, start: cwd, .. } = &mut project.surroundings;
-    let charts = project.config.helm_cache(Overrides { variables, cwd });
-    variables.insert("KONFIG_HELM_CACHE".to_owned(), charts.to_string_lossy().into_owned());
-    let source = Arc::new(source);
-    let surroundings =
-        Surroundings { source: source.clone(), start, observer: Arc::new(Quiet), ..project.surroundings };
+    let surroundings = Surroundings { source: source.clone(), observer: Arc::new(Quiet), ..project.surroundings };
     let earlier = Project::open(surroundings).and_then(|earlier| earlier.render(context));
     if let Some(damage) = source.damage() {
         return Err(Failure::new("GitUnavailable", format!("cannot read all of {revision}: {damage}")));

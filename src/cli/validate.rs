@@ -125,7 +125,8 @@ impl Args {
             printable(&format!("{}{place} {}", out.join(&issue.file).display(), issue.without_file())).into_owned()
         };
         let mut errors = BufWriter::new(std::io::stderr());
-        report.with(Severity::Warning).for_each(|issue| warn(line(issue, ":")));
+        // Those without a check are the render's own, and were printed as they came.
+        report.with(Severity::Warning).filter(|issue| issue.check.is_some()).for_each(|issue| warn(line(issue, ":")));
         report.with(Severity::Error).for_each(|issue| _ = writeln!(errors, "{}", line(issue, " (doc 0)")));
         drop(errors);
         if report.valid {

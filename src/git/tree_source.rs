@@ -12,7 +12,6 @@ use super::id::{CommitId, ObjectId};
 use super::lock;
 use super::object::{Entry, Mode, Tree};
 use super::odb::Objects;
-use crate::failure::{self, Failure};
 use crate::source::{self, Source, TREE_ROOT};
 
 /// As many as Linux follows.
@@ -30,23 +29,6 @@ impl TreeSource {
     /// `objects` is [`super::Snapshot::objects`].
     pub fn open(objects: &Path, commit: CommitId) -> io::Result<Self> {
         Objects::open(objects).and_then(|objects| Self::new(objects, commit)).map_err(io::Error::other)
-    }
-
-    /// A revision of the repository around `folder`, and where that folder is in it.
-    pub fn local(folder: &Path, revision: &str) -> failure::Result<(Self, PathBuf)> {
-        let repository = git2::Repository::discover(folder).map_err(|error| {
-            Failure::new("GitUnavailable", format!("no git repository at {}: {}", folder.display(), error.message()))
-        })?;
-        let commit = repository.revparse_single(revision).and_then(|object| object.peel_to_commit());
-        let commit = commit.map_err(|_| {
-            Failure::new("RefNotFound", format!("`{revision}` names no commit in this repository; fetch it first"))
-        })?;
-        let source = Self::open(&repository.commondir().join("objects"), ObjectId::of(commit.id()));
-        let source = source.map_err(|error| Failure::new("GitUnavailable", error.to_string()))?;
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let (folder, top) = (real(folder), real(repository.workdir().unwrap_or(folder)));
-        let inside = folder.strip_prefix(top).unwrap_or(Path::new(""));
-        Ok((source, source::normalize(&Path::new(TREE_ROOT).join(inside))))
     }
 
     pub(super) fn new(objects: Objects, commit: CommitId) -> Result<Self, GitError> {

@@ -9,6 +9,7 @@ mod report;
 mod schema;
 mod structural;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -76,11 +77,18 @@ pub fn check_announcing(
     }
     let severity = if options.deny_warnings { Severity::Error } else { Severity::Warning };
     report.add("WarningsDenied", warnings.into_iter().map(|issue| Issue { severity, ..issue }));
+    report.issues.extend(render_warnings(rendered));
 
     if options.strict && report.valid {
         kubeconform::check(&rendered.files, options, trust, &mut report, before_kubeconform);
     }
     report
+}
+
+/// Passed on for those who do not see the render's standard error. They have no file, and are never made errors.
+fn render_warnings(rendered: &Rendered) -> impl Iterator<Item = Issue> {
+    let distinct: BTreeSet<_> = rendered.warnings.iter().collect();
+    distinct.into_iter().map(|warning| Issue { severity: Severity::Warning, ..Issue::error("", "", warning) })
 }
 
 /// The identity that the object will have: one without a namespace gets its app's.

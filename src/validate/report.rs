@@ -20,7 +20,7 @@ pub enum Severity {
 /// Its message never holds the value of a Secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Issue {
-    /// Relative to the output folder. It is an app's folder if no one file is at fault, and empty for the options.
+    /// Relative to the output folder. It is an app's folder if no one file is at fault, and empty if no app is.
     pub file: String,
     /// The field, if one is at fault.
     pub path: String,

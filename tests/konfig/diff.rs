@@ -327,3 +327,21 @@ fn the_ci_recipe_passes_with_or_without_differences_and_fails_on_a_broken_render
     assert!(project.read("diff.md").contains("image: 1.0 → 1.1"));
     after_committing("env/prod.ts", "export default (").fails();
 }
+
+#[test]
+fn against_sees_the_same_paths_and_the_files_that_git_does_not_hold() {
+    let elsewhere = Project::empty();
+    elsewhere.write("shared.txt", "outside");
+    let read = format!(
+        "[{:?}, 'local/key.txt', 'kept.txt'].map((path) => readFileSync(path, 'utf8'))",
+        elsewhere.path("shared.txt")
+    );
+    let data = format!("{{ files: {read}.join(), here: import.meta.url, cwd: process.cwd() }}");
+    let env = env_of(&format!("[{{ apiVersion: 'v1', kind: 'ConfigMap', metadata: {{ name: 'c' }}, data: {data} }}]"));
+    let project = Project::with_env(&format!("import {{ readFileSync }} from 'node:fs'\n{env}"));
+    commit(project.write(".gitignore", "local/").write("local/key.txt", "ignored").write("kept.txt", "old"));
+    project.write("kept.txt", "new");
+    let report = project.run(&["diff", "prod", "--against", "main", "--format", "json"]).fails().json();
+    let change = json!({"path": "data.files", "change": "changed", "left": "outside,ignored,old", "right": "outside,ignored,new"});
+    assert_eq!(report["objects"][0]["fields"], json!([change]));
+}
