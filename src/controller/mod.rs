@@ -68,7 +68,7 @@ pub struct Settings {
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(mut settings: Settings) -> Result<()> {
     let shutdown = termination()?.boxed().shared();
-    let client = kube::Client::try_default().await.map_err(|error| cannot("find a cluster", error))?;
+    let client = connect().await.map_err(|error| cannot("find a cluster", error))?;
     let address = settings.listen;
     let listener = TcpListener::bind(address).await.map_err(|error| cannot(&format!("listen on {address}"), error))?;
     settings.listen = listener.local_addr().unwrap_or(address);
@@ -146,4 +146,12 @@ fn termination() -> Result<impl Future<Output = ()> + Send + 'static> {
 
 fn cannot(action: &str, cause: impl std::fmt::Display) -> Failure {
     Failure::new("ControllerError", format!("cannot {action}: {cause}"))
+}
+
+/// The proxy variables are for git and Helm. kube would apply them to the API server too, whatever `NO_PROXY` says.
+async fn connect() -> kube::Result<kube::Client> {
+    let mut config = kube::Config::infer().await.map_err(kube::Error::InferConfig)?;
+    let variables = ["HTTPS_PROXY", "https_proxy"].map(|name| std::env::var(name).ok().and_then(|it| it.parse().ok()));
+    config.proxy_url.take_if(|proxy| variables.contains(&Some(proxy.clone())));
+    config.try_into()
 }

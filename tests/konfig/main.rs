@@ -7,6 +7,7 @@ mod demo;
 mod diff;
 mod errors;
 mod graph;
+mod git;
 mod helm;
 mod init;
 mod inputs;

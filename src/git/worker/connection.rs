@@ -11,7 +11,7 @@ use git2::{
 };
 
 use super::workspace::Workspace;
-use crate::git::credentials::Login;
+use crate::git::credentials::{Login, SshLogin};
 use crate::git::error::{GitError, Result};
 use crate::git::wire::Remote;
 
@@ -59,7 +59,10 @@ impl<'a> Connection<'a> {
     pub fn callbacks(&self) -> RemoteCallbacks<'_> {
         let mut callbacks = RemoteCallbacks::new();
         callbacks.credentials(|_, _, wanted| self.credential(wanted));
-        callbacks.certificate_check(|certificate, _| self.check(certificate));
+        // Not for TLS, where accepting a certificate in the callback would turn its verification off.
+        if let Login::Ssh(ssh) = &self.remote.login {
+            callbacks.certificate_check(|certificate, _| self.check_host_key(ssh, certificate));
+        }
         callbacks.sideband_progress(|bytes| {
             let mut text = self.server_text.borrow_mut();
             text.extend_from_slice(bytes);
@@ -100,8 +103,7 @@ impl<'a> Connection<'a> {
             return GitError::authentication(format!("{url}: {why}"));
         }
         match (error.code(), error.class()) {
-            // After a callback has seen the certificate, libgit2 no longer gives its own code for this.
-            (_, ErrorClass::Ssl) if cause.contains("certificate") => GitError::authentication(format!(
+            (ErrorCode::Certificate, _) => GitError::authentication(format!(
                 "{url}: the server's TLS certificate is not trusted ({cause}); a private CA goes in the Secret's `ca.crt`"
             )),
             (ErrorCode::Auth, ErrorClass::Http) if !cause.starts_with("proxy") => {
@@ -145,9 +147,7 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn check(&self, certificate: &Cert) -> Result<CertificateCheckStatus, git2::Error> {
-        // Accepting an X.509 certificate here would turn its verification off.
-        let Login::Ssh(ssh) = &self.remote.login else { return Ok(CertificateCheckStatus::CertificatePassthrough) };
+    fn check_host_key(&self, ssh: &SshLogin, certificate: &Cert) -> Result<CertificateCheckStatus, git2::Error> {
         let presented = certificate.as_hostkey().and_then(|key| key.hostkey()).map(|key| STANDARD.encode(key));
         if ssh.host_keys.iter().any(|key| Some(&key.base64) == presented.as_ref()) {
             return Ok(CertificateCheckStatus::CertificateOk);
