@@ -18,6 +18,9 @@ pub fn provider() -> Result<Option<SdkTracerProvider>> {
         let hint = "konfig sends http/protobuf, which collectors take on port 4318";
         return Err(misconfigured(format!("{name}={protocol} is not supported: {hint}")));
     }
+    if let Some((name, compression)) = otlp_setting("COMPRESSION").filter(|(_, compression)| compression != "none") {
+        return Err(misconfigured(format!("{name}={compression} is not supported: leave it unset")));
+    }
     let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build();
     let otlp = exporter.map_err(|error| misconfigured(format!("cannot export traces: {error}")))?;
     let exporter = Exporter { otlp, is_failing: AtomicBool::new(false) };

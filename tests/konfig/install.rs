@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::cluster::{Cluster, RELEASE_NAMESPACE};
-use crate::support::project::{Project, Run, checkout};
+use crate::support::controller::{Controller, spec};
+use crate::support::git_server::GitServer;
+use crate::support::project::{CONFIG, Project, Run, checkout, env_of};
 use crate::support::tools;
 use crate::support::wait::until;
 
@@ -190,7 +192,7 @@ fn lua_literal(value: &Value) -> String {
 }
 
 /// What deploy/argocd/health.lua says of an object, given only those globals that Argo CD offers and it may need.
-pub fn health(object: &Value) -> String {
+fn health(object: &Value) -> String {
     let script = format!(
         "local health = assert(loadfile({:?}, 't', {{obj = {}, ipairs = ipairs, pairs = pairs, table = table}}))()\n\
          io.write(health.status, ' ', health.message)",
@@ -222,4 +224,16 @@ fn the_health_check_trusts_only_the_conditions_of_the_current_generation() {
             expected
         );
     }
+}
+
+#[test]
+fn the_health_check_reads_what_the_controller_writes() {
+    let (controller, git) = (Controller::start(), GitServer::start());
+    let repo = git.create("infra");
+    repo.commit("main", &[("konfig.json", CONFIG), ("env/prod.ts", "throw new Error('broken')")]);
+    let env = controller.apply("prod", spec(&repo));
+    env.await_reason("EnvLoadError");
+    assert!(health(&env.object()).starts_with("Degraded EnvLoadError: "), "{}", env.object());
+    env.await_ready(&repo.commit("main", &[("env/prod.ts", &env_of("[]"))]));
+    assert!(health(&env.object()).starts_with("Healthy "), "{}", env.object());
 }

@@ -67,6 +67,13 @@ fn write_program(folder: &Project, path: &str, script: &str) {
     fs::set_permissions(folder.path(path), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
+/// Stands in for `micromamba create`: the one program that it installs prints the arguments it was installed with.
+fn conda_with(program: &str) -> String {
+    format!(
+        r#"mkdir -p "$5/bin" && cd "$5/bin" && printf '#!/bin/sh\necho %s\n' "$*" >{program} && chmod +x {program}"#
+    )
+}
+
 /// Every release, as a program that prints its name, with a checksum file in the form that its makers use.
 fn releases() -> Files {
     let mut files = Files::new();
@@ -153,11 +160,34 @@ fn a_download_that_fails_its_checksum_is_not_installed_and_the_others_are() {
 fn a_program_on_path_comes_first_and_then_conda_forge() {
     let machine = Machine::reaching(releases());
     write_program(&machine.disk, "bin/helm", "true");
-    let conda = r#"mkdir -p "$5/bin" && printf '#!/bin/sh\necho %s\n' "$*" >"$5/bin/sops" && chmod +x "$5/bin/sops""#;
-    write_program(&machine.disk, "bin/conda", conda);
+    write_program(&machine.disk, "bin/conda", &conda_with("sops"));
     machine.get(&["helm", "sops"]).succeeds();
     assert_eq!(machine.installed("helm"), None);
     assert!(machine.installed("sops").unwrap().ends_with("--override-channels --channel conda-forge go-sops=3\n"));
+}
+
+#[test]
+fn a_tool_with_no_release_comes_through_a_downloaded_micromamba_and_node_comes_with_npm() {
+    let (conda_arch, node_arch) = if env::consts::ARCH == "aarch64" { ("aarch64", "arm64") } else { ("64", "x64") };
+    let micromamba =
+        format!("/github.com/mamba-org/micromamba-releases/releases/download/2.3.2-0/micromamba-linux-{conda_arch}");
+    let manager = format!("#!/bin/sh\n{}\n", conda_with("make")).into_bytes();
+    let (scratch, node) = (Project::empty(), format!("node-v22.20.0-linux-{node_arch}"));
+    write_program(&scratch, &format!("{node}/bin/node"), "true");
+    write_program(&scratch, &format!("{node}/lib/node_modules/npm/bin/npm-cli.js"), "echo released npm");
+    symlink("../lib/node_modules/npm/bin/npm-cli.js", scratch.path(&format!("{node}/bin/npm"))).unwrap();
+    Run::of(tools::command("tar").args(["czf", "archive", &node]).current_dir(scratch.root())).succeeds();
+    let archive = fs::read(scratch.path("archive")).unwrap();
+    let sum = |bytes: &[u8]| hex::encode(Sha256::digest(bytes));
+    let machine = Machine::reaching(Files::from([
+        (format!("{micromamba}.sha256"), sum(&manager).into_bytes()),
+        (micromamba, manager),
+        ("/nodejs.org/dist/v22.20.0/SHASUMS256.txt".into(), format!("{}  {node}.tar.gz\n", sum(&archive)).into_bytes()),
+        (format!("/nodejs.org/dist/v22.20.0/{node}.tar.gz"), archive),
+    ]));
+    machine.get(&["node", "make"]).succeeds();
+    assert_eq!(machine.installed("npm").unwrap(), "released npm\n");
+    assert!(machine.installed("make").unwrap().ends_with("--channel conda-forge make\n"));
 }
 
 #[test]

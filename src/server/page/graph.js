@@ -14,6 +14,8 @@ const GAP = { across: 64, down: 14, lane: 8 }
 const MARGIN = 16
 const LONGEST_LABEL = 20
 const MOST_DRAWN = 300
+/** A picture that would have to shrink further scrolls instead. */
+const SMALLEST_SCALE = 0.75
 
 /** @param {Slot} slot */
 const left = (slot) => MARGIN + slot.column * (BOX.width + GAP.across)
@@ -132,6 +134,8 @@ export function graphView({ modules, edges }) {
   })
   const head = { id: "arrow", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse" }
   const marker = svg("marker", head, svg("path", { d: "M0,0 L8,4 L0,8 z" }))
-  const picture = svg("svg", { ...size, role: "group", "aria-label": "Dependency graph" }, marker, arrows, boxes)
+  const frame = { width: size.width, viewBox: `0 0 ${size.width} ${size.height}` }
+  const picture = svg("svg", { ...frame, role: "group", "aria-label": "Dependency graph" }, marker, arrows, boxes)
+  picture.style.minWidth = `${size.width * SMALLEST_SCALE}px`
   return html("figure", {}, html("div", { class: "picture" }, picture), caption)
 }

@@ -93,6 +93,7 @@ function signOut(why = "") {
   showApp(false)
   element("sign-in-error").textContent = why
   tokenInput.focus()
+  tokenInput.select()
 }
 
 async function signIn() {

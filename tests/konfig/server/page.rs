@@ -15,7 +15,6 @@ fn screenshot_path(name: &str) -> PathBuf {
 fn sign_in(browser: &Browser, token: &str) {
     browser.await_text("#sign-in", "Paste a Kubernetes token");
     browser.tab_to("#token");
-    browser.evaluate("document.activeElement.select()");
     browser.press(&format!("{token}{ENTER}"));
 }
 

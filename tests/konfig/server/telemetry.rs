@@ -118,9 +118,12 @@ fn a_collector_that_refuses_traces_is_logged_and_stops_nothing() {
 
 #[test]
 fn a_setting_that_cannot_be_honoured_stops_the_controller_by_name() {
-    for (name, value) in
-        [("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"), ("OTEL_TRACES_EXPORTER", "zipkin"), ("RUST_LOG", "konfig=loud")]
-    {
+    for (name, value) in [
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"),
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+        ("OTEL_TRACES_EXPORTER", "zipkin"),
+        ("RUST_LOG", "konfig=loud"),
+    ] {
         let folder = Project::empty();
         let mut controller = folder.command(&["controller", "--listen=127.0.0.1:0", "--cache-dir=cache"]);
         controller.env_clear().env("KUBECONFIG", "missing").env("OTEL_TRACES_EXPORTER", "otlp").env(name, value);
