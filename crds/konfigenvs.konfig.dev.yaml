@@ -399,7 +399,7 @@ spec:
                 format: int64
                 type: integer
               path:
-                description: The folder on the target branch that the env was last rendered for.
+                description: The folder of `renderedCommit` that holds it.
                 type: string
               renderedCommit:
                 description: The commit on the target branch that holds this output.

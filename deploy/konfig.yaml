@@ -461,8 +461,7 @@ spec:
                 format: int64
                 type: integer
               path:
-                description: The folder on the target branch that the env was last
-                  rendered for.
+                description: The folder of `renderedCommit` that holds it.
                 type: string
               renderedCommit:
                 description: The commit on the target branch that holds this output.
@@ -531,7 +530,7 @@ rules:
   # For `validation.level: Schema`.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [list]
+    verbs: [get, list]
 ---
 # Source: konfig/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

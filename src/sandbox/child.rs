@@ -3,14 +3,15 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::{fs, thread};
 
+use regex::Regex;
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process_group, setrlimit};
 
 use super::job::{CompareJob, Comparison, Job, Message, RenderJob, Rendition, Texts, Verdict};
 use super::{CACHE_DAMAGED, Mask, unavailable, wire};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Place, Result};
 use crate::git::TreeSource;
 use crate::graph::Graph;
 use crate::pipeline::{Memo, Observer, Project, Rendered, Surroundings, Trust};
@@ -51,7 +52,7 @@ fn render_and_validate(job: RenderJob, go_ahead: Receiver<()>) -> Result<()> {
     let RenderJob { mask, mut validation, confinement, .. } = job;
     let (path, rendered) = match result {
         Ok(result) => result,
-        Err(failure) => return send(&Message::Rendered(Err(mask.failure(failure)))),
+        Err(failure) => return send(&Message::Rendered(Err(presentable(failure, &mask)))),
     };
     if let Some(destination) = &mut validation.destination {
         destination.path.clone_from(&path);
@@ -120,6 +121,22 @@ fn target_path(job: &RenderJob, rendered: &Rendered) -> Result<String> {
     }
 }
 
+/// Without secret values, and with paths as they are in the repository.
+fn presentable(failure: Failure, mask: &Mask) -> Failure {
+    static MOUNT_POINT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r#"(^|[\s"'`(=]){TREE_ROOT}/"#)).expect("the pattern is valid"));
+    let rewrite = |text: &str| MOUNT_POINT.replace_all(&mask.apply(text), "$1").into_owned();
+    with_files(failure, &rewrite).map_text(&rewrite)
+}
+
+fn with_files(failure: Failure, rewrite: &impl Fn(&str) -> String) -> Failure {
+    let place = failure.place.clone().map(|place| Place { file: rewrite(&place.file), ..place });
+    match failure.cause.clone() {
+        Some(cause) => failure.at(place).caused_by(with_files(cause, rewrite)),
+        None => failure.at(place),
+    }
+}
+
 fn masked_report(mut report: validate::Report, mask: &Mask) -> validate::Report {
     for issue in &mut report.issues {
         mask.rewrite([&mut issue.file, &mut issue.path, &mut issue.message]);
@@ -127,7 +144,7 @@ fn masked_report(mut report: validate::Report, mask: &Mask) -> validate::Report 
     for coverage in report.schema.iter_mut().chain(&mut report.kubeconform) {
         coverage.unchecked_kinds = coverage.unchecked_kinds.iter().map(|kind| mask.apply(kind)).collect();
     }
-    report.failure = report.failure.map(|failure| mask.failure(failure));
+    report.failure = report.failure.map(|failure| presentable(failure, mask));
     report
 }
 

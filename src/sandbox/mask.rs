@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::failure::Failure;
 use crate::pipeline;
 
 /// No part of this is masked: it tells nothing, and a diff knows by these words which values to hide.
@@ -32,10 +31,6 @@ impl Mask {
 
     pub fn rewrite<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
         texts.into_iter().for_each(|text| *text = self.apply(text));
-    }
-
-    pub fn failure(&self, failure: Failure) -> Failure {
-        failure.map_text(&|text| self.apply(text))
     }
 }
 

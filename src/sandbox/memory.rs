@@ -6,7 +6,7 @@
 use std::fs;
 use std::time::Duration;
 
-use rustix::process::{Pid, getpgid};
+use rustix::process::Pid;
 
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -23,7 +23,9 @@ pub async fn exceeds(group: Pid, limit: u64) {
 fn of_group(group: Pid) -> u64 {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    processes.filter(|process| getpgid(Some(*process)) == Ok(group)).filter_map(of_process).sum()
+    // SAFETY: a system call on a number. rustix's wrapper cannot take the 0 that kernel threads give.
+    let is_member = |process: &Pid| unsafe { libc::getpgid(process.as_raw_pid()) } == group.as_raw_pid();
+    processes.filter(is_member).filter_map(of_process).sum()
 }
 
 /// Anonymous memory only: the program's own file is shared, and so are the mapped git packs.

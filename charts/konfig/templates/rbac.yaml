@@ -30,7 +30,7 @@
 # For `validation.level: Schema`.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [list]
+  verbs: [get, list]
 {{- end }}
 
 {{- define "konfig.rules.lease" -}}

@@ -11,6 +11,22 @@ pub fn spec(repo: &Repo) -> Value {
     json!({"source": {"url": repo.url()}, "target": {"branch": "rendered"}, "interval": "1s"})
 }
 
+/// The usual spec for the env `prod`, with `changes` merged in.
+pub fn spec_with(repo: &Repo, changes: Value) -> Value {
+    fn merge(into: &mut Value, from: Value) {
+        match from {
+            Value::Object(fields) if into.is_object() => {
+                fields.into_iter().for_each(|(name, value)| merge(&mut into[name], value));
+            }
+            other => *into = other,
+        }
+    }
+    let mut spec = spec(repo);
+    spec["env"] = json!("prod");
+    merge(&mut spec, changes);
+    spec
+}
+
 /// Null if there is none of that type.
 pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
     let mut conditions = status["conditions"].as_array().into_iter().flatten();
