@@ -10,5 +10,7 @@ export class EnvNameCollision extends CollisionBase<{ readonly envName: string; 
 
 const SourceBase: ErrorBase<"SecretSourceError"> = TaggedError("SecretSourceError")
 export class SecretSourceError
-  extends SourceBase<{ readonly source: string; readonly key: string; readonly cause: unknown }>
+  extends SourceBase<
+    { readonly source: string; readonly key: string; readonly cause: unknown; readonly message?: string }
+  >
 {}

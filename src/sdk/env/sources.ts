@@ -32,7 +32,11 @@ function commandOutput(key: string, { cmd, args = [] }: Command): Effect<string,
 }
 
 function variable(key: string, name: string): Effect<string, SecretSourceError> {
-  return mapError(map(redacted(name), value), (cause) => new SecretSourceError({ source: "fromConfig", key, cause }))
+  const message = `the variable ${name} is unset or empty`
+  return mapError(
+    map(redacted(name), value),
+    (cause) => new SecretSourceError({ source: "fromConfig", key, cause, message })
+  )
 }
 
 export const SecretSource: {

@@ -72,11 +72,17 @@ fn a_failing_source_stops_at_its_first_key_and_is_the_cause() {
          const source = SecretSource.fromConfig({{ keys: ['a', 'b'], envName: (key) => {{ asked.push(key); return 'NEVER_SET' }} }})
          const bound = Secret.bind({{ secret, source }})
          const error = yield* Effect.flip(Effect.provide(bound.values, bound.layer))
-         return [error.message, error.cause._tag, error.cause.source, asked]"
+         return [error.message, error.cause._tag, error.cause.source, error.cause.message, asked]"
     ));
     assert_eq!(
         failure,
-        json!(["SecretValues(n/s): source failed for key \"a\"", "SecretSourceError", "fromConfig", ["a"]])
+        json!([
+            "SecretValues(n/s): source failed for key \"a\"",
+            "SecretSourceError",
+            "fromConfig",
+            "the variable NEVER_SET is unset or empty",
+            ["a"]
+        ])
     );
 }
 

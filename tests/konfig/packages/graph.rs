@@ -100,6 +100,18 @@ fn the_nearest_provider_wins_and_a_module_may_repeat_the_group() {
 }
 
 #[test]
+fn the_graph_holds_each_need_once_and_what_came_from_outside() {
+    let project = env_file(&format!(
+        "{KIT}const modules = [needing('a', Dep.Pvc('p'), Dep.Pvc('p'), Dep.Secret('s'), Context.Service('Own'))]
+         export default Bundle.fromModules({{ provides: Dep.provideSecret('s'), modules }})
+           .pipe(Effect.provide([Dep.providePvc('p'), Layer.succeed(Context.Service('Own'), 1)]))"
+    ));
+    let graph = project.run(&["graph", "prod"]).succeeds().never_prints("Own").stdout;
+    let count = |line: &str| graph.split_whitespace().collect::<Vec<_>>().join(" ").matches(line).count();
+    assert_eq!(["needs Pvc:p", "needs Secret:s", "provides Pvc:p", "provides Secret:s"].map(count), [1; 4], "{graph}");
+}
+
+#[test]
 fn an_optional_lookup_is_no_need() {
     let found = evaluate(
         "const build = Effect.map(Effect.serviceOption(Dep.Secret('maybe')), (found) => [Option.isSome(found)])

@@ -5,6 +5,7 @@ mod contracts;
 mod core;
 mod graph;
 mod k8s;
+mod previews;
 mod sealed_secrets;
 mod sops;
 mod stand_in;

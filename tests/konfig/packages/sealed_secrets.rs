@@ -31,7 +31,7 @@ fn sealing(scopes: &[&str]) -> Project {
     ))
 }
 
-fn write_key_pair(project: &Project) {
+pub fn write_key_pair(project: &Project) {
     let key = PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap();
     let mut certificate = X509::builder().unwrap();
     certificate.set_pubkey(&key).unwrap();

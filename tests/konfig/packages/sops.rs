@@ -44,7 +44,7 @@ fn sops(project: &Project, args: &[&str]) -> String {
 }
 
 /// Writes `secret.yaml`, encrypted for a new `key.txt`.
-fn commit_encrypted(project: &Project, plaintext: &str, options: &[&str]) {
+pub fn commit_encrypted(project: &Project, plaintext: &str, options: &[&str]) {
     let recipient = age_key(project, "key.txt");
     project.write("secret.yaml", plaintext);
     sops(project, &[&["--encrypt", "--in-place", "--age", &recipient], options, &["secret.yaml"]].concat());

@@ -3,12 +3,14 @@
 import { TaggedError } from "../../effect/Data.ts"
 import { at, type CallSite, callSite } from "./call-site.ts"
 
-const DEP_KEY = /^(?:App|Application|ConfigMap|Image|Namespace|Pvc|Secret|SecretValues|ServiceAccount):/
+const KINDS: ReadonlySet<string> = new Set(
+  "App: Application: ConfigMap: Image: Namespace: Pvc: Secret: SecretValues: ServiceAccount:".split(" ")
+)
 const MOST_NAMES = 10
 
 /** Whether `key` is that of a `Dep`, and not of a service that the project defines. */
 export function isDepKey(key: string): boolean {
-  return DEP_KEY.test(key)
+  return KINDS.has(key.slice(0, key.indexOf(":") + 1))
 }
 
 export function splitKey(key: string): [kind: string, name: string] {
@@ -17,7 +19,7 @@ export function splitKey(key: string): [kind: string, name: string] {
 }
 
 function mayRepeat(key: string): boolean {
-  return key.startsWith("Namespace:") || key.startsWith("Application:") || !isDepKey(key)
+  return key.startsWith("Namespace:") || key.startsWith("Application:")
 }
 
 function describe(key: string): string {

@@ -27,8 +27,8 @@ export interface Group<Modules, Out = never, E = unknown, In = unknown> {
 /** One module, or with an empty name the group's `provides`. */
 interface Node {
   readonly name: string
-  readonly needs: Set<string>
-  readonly provided: Map<string, unknown>
+  readonly needs: string[]
+  readonly provides: string[]
 }
 
 /** Lets a build go on past a missing key, so that one render finds them all. */
@@ -44,61 +44,65 @@ function standIn(key: string): unknown {
 /** The services of the build that is running. There is one table for all modules, so nothing is copied. */
 class Walk implements Services {
   readonly faults = new Faults()
-  readonly nodes: Node[] = []
-  /** Dependencies that came from an `Effect.provide` around the group. */
-  readonly fromOutside = new Set<string>()
+  /** What the module that is being built provides so far. */
+  readonly provided = new Map<string, unknown>()
   readonly #earlier = new Map<string, unknown>()
   readonly #outer: Services
-  #node: Node
+  /** The group's own node also holds what came from an `Effect.provide` around the group. */
+  readonly #group: Node = { name: "", needs: [], provides: [] }
+  readonly #nodes: Node[] = []
+  #node: Node = this.#group
 
   constructor(outer: Services) {
     this.#outer = outer
-    this.#node = this.begin("")
   }
 
-  begin(name: string): Node {
-    this.#node = { name, needs: new Set(), provided: new Map() }
-    this.nodes.push(this.#node)
-    return this.#node
+  begin(name: string): void {
+    this.#node = { name, needs: [], provides: [] }
+    this.#nodes.push(this.#node)
   }
 
   /** Makes what the current node provides visible to those after it. */
   end(): void {
-    const { name, provided } = this.#node
-    const isModule = this.nodes.length > 1
-    provided.forEach((value, key) => {
-      this.#earlier.set(key, value)
-      if (isModule) this.faults.provides(name, key)
-    })
+    this.provided.forEach(this.#publish)
+    this.provided.clear()
+  }
+
+  readonly #publish = (value: unknown, key: string): void => {
+    this.#earlier.set(key, value)
+    if (!isDepKey(key)) return
+    this.#node.provides.push(key)
+    if (this.#node !== this.#group) this.faults.provides(this.#node.name, key)
   }
 
   lookup(key: string): unknown {
-    const { provided, needs } = this.#node
-    if (provided.has(key)) return provided.get(key)
+    if (this.provided.has(key)) return this.provided.get(key)
     if (key === ON_MISSING) return this.#onMissing
     const isEarlier = this.#earlier.has(key)
     const value = isEarlier ? this.#earlier.get(key) : this.#outer.lookup(key)
     if (value !== MISSING && isDepKey(key)) {
-      needs.add(key)
-      if (!isEarlier) this.fromOutside.add(key)
+      addOnce(this.#node.needs, key)
+      if (!isEarlier) addOnce(this.#group.provides, key)
     }
     return value
   }
 
   readonly #onMissing = (key: string): unknown => {
     if (!isDepKey(key)) return MISSING
-    this.#node.needs.add(key)
+    addOnce(this.#node.needs, key)
     this.faults.lacks(this.#node.name, key)
     return standIn(key)
   }
 
   report(): void {
-    for (const [index, { name, needs, provided }] of this.nodes.entries()) {
-      const provides = Array.from(provided.keys()).filter(isDepKey)
-      const all = index === 0 ? provides.concat(Array.from(this.fromOutside)) : provides
-      if (index > 0 || all.length > 0 || needs.size > 0) recordModule(name, Array.from(needs), all)
-    }
+    const group = this.#group
+    if (group.needs.length > 0 || group.provides.length > 0) recordModule("", group.needs, group.provides)
+    for (const node of this.#nodes) recordModule(node.name, node.needs, node.provides)
   }
+}
+
+function addOnce(keys: string[], key: string): void {
+  if (!keys.includes(key)) keys.push(key)
 }
 
 function addLayer(layer: AnyLayer, memo: Memo, provided: Map<string, unknown>): Effect<unknown, unknown, unknown> {
@@ -122,10 +126,11 @@ function walkModules(
   site: CallSite
 ): Effect<unknown[], unknown, unknown> {
   return gen(function*() {
+    const { provided } = walk
     const memo = makeMemo()
     const values: unknown[] = []
     if (group.provides !== undefined) {
-      const outcome = yield* exit(addLayer(group.provides, memo, walk.nodes[0]!.provided))
+      const outcome = yield* exit(addLayer(group.provides, memo, provided))
       if (outcome._tag === "Failure" && !walk.faults.anyMissing) yield* outcome
     }
     walk.end()
@@ -135,7 +140,7 @@ function walkModules(
           + "List the result of define, or of a call of a module function."
         return yield* fail(at(site, new RenderError({ message })))
       }
-      const { provided } = walk.begin(module.key.slice(module.key.indexOf(":") + 1))
+      walk.begin(module.key.slice(module.key.indexOf(":") + 1))
       const outcome = yield* exit(addModule(module, memo, provided))
       if (outcome._tag === "Failure") {
         // Once a stand-in is in play, it is the likely cause.
