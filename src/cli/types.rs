@@ -103,7 +103,9 @@ fn declarations(globals: bool) -> Vec<(String, String)> {
             _ => String::new(),
         };
         let host = format!("\"{}host.ts\"", "../".repeat(name.matches('/').count()));
-        files.push((name.to_owned(), reference + &text.replace("\"konfig:host\"", &host)));
+        // TypeScript 5 refuses `#private` under its default target, and no project needs to see it.
+        let text = text.replace("\"konfig:host\"", &host).replace("\t#private;\n", "");
+        files.push((name.to_owned(), reference + &text));
     }
     let node_modules = sdk::ENTRIES.iter().filter_map(|(specifier, _)| specifier.strip_prefix("node:"));
     let declare = |name| format!("declare module \"{name}\" {{\n{}}}\n", re_export(&format!("\"node:{name}\"")));

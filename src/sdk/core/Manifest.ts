@@ -1,9 +1,10 @@
 // A Manifest describes Kubernetes objects, and makes them when it is rendered.
 
 import { readDocument } from "konfig:host"
-import { type Effect, forEach, isEffect, map, succeed, suspend, try as attempt } from "../effect/Effect.ts"
+import { type Effect, isEffect, map, succeed, suspend, try as attempt } from "../effect/Effect.ts"
 import type { RenderContext, RenderServices } from "./context.ts"
 import { type AnyRenderError, EmbedYamlReadError } from "./errors.ts"
+import { allAtOnce } from "./internal/at-once.ts"
 import { at, callSite } from "./internal/call-site.ts"
 
 export const ManifestTypeId: unique symbol = Symbol.for("@konfig.ts/core/Manifest")
@@ -42,7 +43,7 @@ function renderAll(
   manifests: readonly Manifest[],
   ctx: RenderContext
 ): Effect<unknown[], AnyRenderError, RenderServices> {
-  return forEach(manifests, (manifest) => manifest.render(ctx), { concurrency: "unbounded" })
+  return allAtOnce(manifests.map((manifest) => manifest.render(ctx)))
 }
 
 export function combine<A, B>({ a, b }: { readonly a: Manifest<A>; readonly b: Manifest<B> }): Manifest<[A, B]> {

@@ -6,6 +6,7 @@ import {
   parseYaml as parseDocuments,
   redact as redactValue
 } from "konfig:host"
+import { parseDocument } from "./internal/host.ts"
 
 /** The values of all documents, without the empty ones. */
 export function parseYamlAll(text: string): unknown[] {
@@ -14,11 +15,7 @@ export function parseYamlAll(text: string): unknown[] {
 
 /** The value of the one document, or `null` if there is none. */
 export function parseYaml(text: string): unknown {
-  const documents = parseYamlAll(text)
-  if (documents.length > 1) {
-    throw new Error(`parseYaml: the text holds ${documents.length} documents; use parseYamlAll`)
-  }
-  return documents[0] ?? null
+  return parseDocument(text, "kubectl")
 }
 
 export interface RedactOptions {

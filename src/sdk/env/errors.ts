@@ -9,8 +9,6 @@ export class EnvNameCollision extends CollisionBase<{ readonly envName: string; 
 }
 
 const SourceBase: ErrorBase<"SecretSourceError"> = TaggedError("SecretSourceError")
-export class SecretSourceError
-  extends SourceBase<
-    { readonly source: string; readonly key: string; readonly cause: unknown; readonly message?: string }
-  >
-{}
+export class SecretSourceError extends SourceBase<
+  { readonly source: string; readonly key: string; readonly cause: unknown; readonly message?: string }
+> {}

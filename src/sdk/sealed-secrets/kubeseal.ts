@@ -1,9 +1,9 @@
 // Running kubeseal, and checking what it prints.
 
-import { env, kubeseal, parseYaml } from "konfig:host"
+import { env, kubeseal } from "konfig:host"
 import { boundary } from "../core/boundary.ts"
 import { type BoundaryDecodeError, type ErrorBase, processDetail } from "../core/errors.ts"
-import { hostCall } from "../core/internal/host.ts"
+import { hostCall, parseDocument } from "../core/internal/host.ts"
 import { TaggedError } from "../effect/Data.ts"
 import { type Effect, fail, gen, succeed, suspend, try as attempt } from "../effect/Effect.ts"
 import { Boolean as Flag, Literal, optionalKey, Record as Mapping, String as Text, Struct } from "../effect/Schema.ts"
@@ -87,12 +87,6 @@ function parseError(output: string, cause: unknown): KubesealParseError {
   return Object.defineProperty(new KubesealParseError({ output, cause }), "output", { enumerable: false })
 }
 
-function parseDocument(output: string): unknown {
-  const documents = parseYaml(output, "kubectl").filter((document) => document !== null)
-  if (documents.length > 1) throw new Error(`expected one YAML document, found ${documents.length}`)
-  return documents[0]
-}
-
 export function runKubeseal(options: {
   readonly plainSecretYaml: string
   readonly certPath: string
@@ -104,7 +98,7 @@ export function runKubeseal(options: {
       (cause) => new KubesealInvocationError({ cause })
     )
     return yield* decode(
-      yield* attempt({ try: () => parseDocument(output), catch: (cause) => parseError(output, cause) })
+      yield* attempt({ try: () => parseDocument(output, "kubectl"), catch: (cause) => parseError(output, cause) })
     )
   })
 }

@@ -1,5 +1,6 @@
 import { readDocument, serializeYaml } from "konfig:host"
 import { RenderError } from "../core/errors.ts"
+import { parseDocument } from "../core/internal/host.ts"
 import { make } from "../core/Manifest.ts"
 import { flatMap, gen, mapError, try as attempt } from "../effect/Effect.ts"
 import { SecretSourceError } from "../env/errors.ts"
@@ -7,7 +8,7 @@ import { externalSource, labelOf, resolveEach, resolvePlaintext } from "../env/i
 import type { SecretSource } from "../env/sources.ts"
 import type { SecretBackend } from "../k8s/backend.ts"
 import { meta } from "../k8s/internal/resource.ts"
-import { checkSopsSecret, parseDocument } from "./check.ts"
+import { checkSopsSecret } from "./check.ts"
 import { encrypt, recipientArguments, sopsDecrypt, type SopsRecipients } from "./program.ts"
 import { restamp } from "./restamp.ts"
 
@@ -93,7 +94,7 @@ export function source<Key extends string>(
     })
   const decrypted = flatMap(
     mapError(sopsDecrypt({ file }), failure(file)),
-    (text) => attempt({ try: () => parseDocument(text), catch: failure(file) })
+    (text) => attempt({ try: () => parseDocument(text, "core"), catch: failure(file) })
   )
   return externalSource(keys, flatMap(decrypted, (document) => resolveEach(keys, valueIn(document))))
 }

@@ -1,8 +1,9 @@
 // Nothing is emitted as a SopsSecret until it has the right shape and its values are ciphertext.
 
-import { parseYaml, warn } from "konfig:host"
+import { warn } from "konfig:host"
 import { boundary } from "../core/boundary.ts"
 import { type BoundaryDecodeError, type ErrorBase, RenderError } from "../core/errors.ts"
+import { parseDocument } from "../core/internal/host.ts"
 import { TaggedError } from "../effect/Data.ts"
 import { type Effect, gen, try as attempt } from "../effect/Effect.ts"
 import {
@@ -66,13 +67,6 @@ const checkShape = boundary({
   })
 })
 
-/** The one document of `text`, as sops reads it: `yes` is a string. */
-export function parseDocument(text: string): unknown {
-  const documents = parseYaml(text, "core").filter((document) => document !== null)
-  if (documents.length > 1) throw new Error(`expected one YAML document, found ${documents.length}`)
-  return documents[0] ?? null
-}
-
 function valuesOf(
   secret: SopsSecret
 ): { readonly map: string; readonly key: string; readonly isCiphertext: boolean }[] {
@@ -88,7 +82,10 @@ export function checkSopsSecret(label: string, text: string): Effect<SopsSecret,
   const refusal = (reason: string) => (cause: unknown) => new RenderError({ message: `${label}: ${reason}`, cause })
   return gen(function*() {
     const secret =
-      (yield* attempt({ try: () => parseDocument(text), catch: refusal("output was not valid YAML") })) as SopsSecret
+      (yield* attempt({
+        try: () => parseDocument(text, "core"),
+        catch: refusal("output was not valid YAML")
+      })) as SopsSecret
     yield* checkShape(secret)
     const encrypted = yield* attempt({
       try: () => new RegExp(secret.sops.encrypted_regex ?? ""),

@@ -64,6 +64,21 @@ fn manifests_combine_in_order() {
 }
 
 #[test]
+fn combined_manifests_wait_side_by_side_and_fail_in_list_order() {
+    let results = evaluate(
+        "const steps = []
+         const slow = (end) => Manifest.make(() => Effect.andThen(Effect.promise(async () => {}), () => (steps.push('slow'), end)))
+         const quick = (end) => Manifest.make(() => (steps.push('quick'), end))
+         return [
+           yield* rendered(Manifest.concat(slow(Effect.succeed(1)), quick(2))), [...steps],
+           yield* Effect.flip(rendered(Manifest.concat(slow(Effect.fail('first')), quick(Effect.fail('second'))))),
+           Effect.runSync(rendered(Manifest.concat(quick(3))))
+         ]",
+    );
+    assert_eq!(results, json!([[1, 2], ["quick", "slow"], "first", [3]]));
+}
+
+#[test]
 fn a_module_call_overlays_the_wrapper_s_settings_for_any_target() {
     let options = evaluate(
         "const target = { define: (options) => options }

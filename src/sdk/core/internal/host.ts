@@ -1,6 +1,7 @@
-// Turns what the host throws into this package's error classes, so that projects can catch them by class or tag.
+// Calls of the host that several packages share. What it throws becomes one of this package's error classes, so that
+// projects can catch it by class or tag.
 
-import type { HostError } from "konfig:host"
+import { type HostError, parseYaml } from "konfig:host"
 import { type Effect, tryPromise } from "../../effect/Effect.ts"
 import { HelmDigestMismatch, HelmRenderError, HelmVersionTooLow, ProcessError } from "../errors.ts"
 
@@ -33,4 +34,11 @@ export function fromHost(thrown: unknown): unknown {
 /** Runs a program through the host. `onError` gets the failure as one of our classes, where it has one. */
 export function hostCall<A, E>(call: () => Promise<A>, onError: (cause: unknown) => E): Effect<A, E> {
   return tryPromise({ try: call, catch: (thrown) => onError(fromHost(thrown)) })
+}
+
+/** The one document of `text`, or `null`. In the `core` dialect, which is sops's, `yes` is a string. */
+export function parseDocument(text: string, dialect: "kubectl" | "core"): unknown {
+  const documents = parseYaml(text, dialect).filter((document) => document !== null)
+  if (documents.length > 1) throw new Error(`expected one YAML document, found ${documents.length}`)
+  return documents[0] ?? null
 }
