@@ -3,6 +3,7 @@
 mod build;
 mod command_line;
 mod conformance;
+mod controller;
 mod demo;
 mod diff;
 mod errors;

@@ -1,0 +1,137 @@
+//! Replicas, scopes, shutdown, and an API server that goes away.
+
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::Scene;
+use super::sandbox::renders_of;
+use crate::support::cluster::Cluster;
+use crate::support::controller::{Controller, Env, Setup};
+use crate::support::env::spec_with;
+use crate::support::wait::until;
+
+fn leads(controller: &Controller) -> bool {
+    controller.metric("konfig_leader") == 1.0
+}
+
+/// How often the API server has been asked to `verb` a `resource`.
+fn requests(cluster: &Cluster, verb: &str, resource: &str) -> u64 {
+    let metrics = cluster.get("/metrics");
+    let labels = [format!("verb=\"{verb}\""), format!("resource=\"{resource}\"")];
+    let series = metrics.as_str().unwrap().lines().filter(|line| line.starts_with("apiserver_request_total{"));
+    let wanted = series.filter(|line| labels.iter().all(|label| line.contains(label)));
+    wanted.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+}
+
+#[test]
+fn only_envs_in_the_namespace_that_match_the_selector_are_served() {
+    let scene = Scene::with(Controller::setup().args(&["--selector=team=shop"]));
+    let (cluster, commit) = (scene.controller.cluster, scene.commit("[map('a')]"));
+    let apply = |namespace: &str, name: &str, team: &str| {
+        let spec = spec_with(&scene.repo, json!({"target": {"path": name}}));
+        Env::create(cluster, namespace, json!({"metadata": {"name": name, "labels": {"team": team}}, "spec": spec}))
+    };
+    let own = &scene.controller.namespace;
+    let others = [apply(own, "other-team", "bank"), apply(&cluster.namespace(), "other-namespace", "shop")];
+    apply(own, "served", "shop").await_ready(&commit);
+    scene.await_poll();
+    for other in &others {
+        assert_eq!(other.status(), json!({"observedGeneration": -1}));
+    }
+
+    others[0].patch(json!({"metadata": {"labels": {"team": "shop"}}}));
+    others[0].await_ready(&commit);
+}
+
+#[test]
+fn one_replica_leads_and_another_takes_over_when_it_stops_or_dies() {
+    let mut scene = Scene::with(Controller::setup().args(&["--leader-elect"]));
+    let env = scene.publish("[map('a')]", json!({}));
+    let mut second = Controller::setup().args(&["--leader-elect"]).namespace(&env.namespace).start();
+    env.await_ready(&scene.commit("[map('b')]"));
+    assert_eq!((leads(&scene.controller), leads(&second), second.renders()), (true, false, 0));
+
+    scene.controller.signal(Signal::TERM);
+    assert!(scene.controller.await_exit().success());
+    let leases = scene.controller.cluster.get("/apis/coordination.k8s.io/v1/leases").to_string();
+    assert!(!leases.contains(&format!("@127.0.0.1:{}\"", scene.controller.port)), "the Lease was not given up");
+    env.await_ready(&scene.commit("[map('c')]"));
+    assert!(leads(&second));
+
+    scene.controller.restart();
+    second.stop();
+    env.await_ready(&scene.commit("[map('d')]"));
+    assert_eq!(scene.repo.log("rendered").len(), 4);
+}
+
+#[test]
+fn a_leader_that_loses_its_lease_ends_the_work_in_hand() {
+    let scene = Scene::with(Controller::setup().args(&["--leader-elect"]));
+    let env = scene.publish("[map('a')]", json!({}));
+    scene.commit("{ for (;;) {} }");
+    until("the render to begin", || !renders_of(&scene.controller).is_empty());
+
+    let cluster = scene.controller.cluster;
+    let own = format!("@127.0.0.1:{}", scene.controller.port);
+    let is_own = |lease: &&Value| lease["spec"]["holderIdentity"].as_str().is_some_and(|holder| holder.ends_with(&own));
+    let leases = cluster.get("/apis/coordination.k8s.io/v1/leases");
+    let lease = &leases["items"].as_array().unwrap().iter().find(is_own).unwrap()["metadata"];
+    let path = format!(
+        "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
+        lease["namespace"].as_str().unwrap(),
+        lease["name"].as_str().unwrap()
+    );
+    cluster.patch(&path, &json!({"spec": {"holderIdentity": "another"}}));
+    until("the work to end", || !leads(&scene.controller) && renders_of(&scene.controller).is_empty());
+
+    let commit = scene.commit("[map('b')]");
+    cluster.delete(&path);
+    env.await_ready(&commit);
+}
+
+#[test]
+fn sigterm_ends_a_stuck_render_and_leaves_no_work_folder() {
+    let mut scene = Scene::start();
+    scene.commit("{ for (;;) {} }");
+    scene.apply("prod", json!({}));
+    until("the render to begin", || !renders_of(&scene.controller).is_empty());
+    let work = scene.controller.cache_dir().join("work");
+
+    // The folder of a process that was killed goes at the next start.
+    scene.controller.restart();
+    until("the render to begin again", || !renders_of(&scene.controller).is_empty());
+    assert_eq!(fs::read_dir(&work).unwrap().count(), 1);
+    scene.controller.signal(Signal::TERM);
+    assert!(scene.controller.await_exit().success());
+    assert_eq!(fs::read_dir(&work).unwrap().count(), 0);
+}
+
+#[test]
+fn idle_polls_ask_the_api_server_nothing_and_its_restart_is_survived() {
+    let cluster = Cluster::start();
+    let scene = Scene::with(Setup::on(&cluster).args(&["--leader-elect"]));
+    scene.server.require_basic("konfig", "a-password");
+    scene.controller.secret("git", &[("username", "konfig"), ("password", "a-password")]);
+    scene.controller.secret("values", &[("V", "1")]);
+    let spec = json!({"source": {"secretRef": {"name": "git"}}, "envFrom": [{"secretRef": {"name": "values"}}]});
+    let env = scene.publish("[map('a', { v: process.env.V })]", spec);
+    scene.await_poll();
+    let calls = [("GET", "secrets"), ("PATCH", "konfigenvs"), ("POST", "events"), ("GET", "konfigenvs")];
+    let counts = || calls.map(|(verb, resource)| requests(&cluster, verb, resource));
+    let before = counts();
+    scene.await_poll();
+    scene.await_poll();
+    assert!(before.iter().all(|count| *count > 0) && counts() == before, "{before:?}, then {:?}", counts());
+
+    cluster.stop_api_server();
+    until("the leader to stand down", || !leads(&scene.controller));
+    assert_eq!(scene.controller.get("/healthz").0, 200);
+    let commit = scene.commit("[map('b', { v: process.env.V })]");
+    cluster.start_api_server();
+    env.await_ready(&commit);
+    scene.controller.secret("values", &[("V", "2")]);
+    until("the changed Secret", || scene.published("ConfigMap-b.yaml").contains("v: \"2\""));
+    scene.apply("late", json!({"source": {"secretRef": {"name": "git"}}})).await_ready(&scene.commit_env("late", "[]"));
+}
