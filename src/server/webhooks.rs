@@ -25,6 +25,8 @@ use crate::telemetry::metrics;
 const LARGEST_BODY: u32 = 25 << 20;
 /// Anyone may send a body, and it is held whole before its signature can be checked.
 const BYTES_AT_ONCE: usize = 64 << 20;
+/// This much of a body is not counted, so that an ordinary push never waits behind large ones.
+const ORDINARY_BODY: u32 = 256 << 10;
 /// GitHub waits no longer for an answer.
 const DEADLINE: Duration = Duration::from_secs(10);
 const RELAYED: &str = "Konfig-Relayed";
@@ -47,7 +49,11 @@ impl Webhooks {
         let proof = headers.get(forge.proof_header()).ok_or_else(|| refused("is missing"))?;
         let size = body.size_hint().upper().unwrap_or(LARGEST_BODY.into());
         let size = u32::try_from(size).ok().filter(|size| *size <= LARGEST_BODY).ok_or_else(too_large)?;
-        let memory = self.memory.acquire_many(size).await.map_err(|error| Problem::unavailable(error.to_string()))?;
+        let memory = self
+            .memory
+            .acquire_many(size.saturating_sub(ORDINARY_BODY))
+            .await
+            .map_err(|error| Problem::unavailable(error.to_string()))?;
         let body = to_bytes(body, LARGEST_BODY as usize).await.map_err(|_| too_large())?;
         if !forge.proves(proof.as_bytes(), self.secret.as_bytes(), &body) {
             return Err(refused("does not match the webhook secret"));

@@ -71,17 +71,13 @@ pub enum Stage {
 
 impl Stage {
     pub async fn run<T, E>(self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        let (span, start) = (self.span(), Instant::now());
+        let span = info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty);
+        let start = Instant::now();
         let result = work.instrument(span.clone()).await;
-        self.finish(&span, start, result.is_err());
-        result
-    }
-
-    /// On another thread, enter the caller's span first, or this one starts a trace of its own.
-    pub fn run_blocking<T, E>(self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let (span, start) = (self.span(), Instant::now());
-        let result = span.in_scope(work);
-        self.finish(&span, start, result.is_err());
+        if result.is_err() {
+            span.record("otel.status_code", "ERROR");
+        }
+        metrics::stage_finished(self.name(), start.elapsed(), result.is_err());
         result
     }
 
@@ -93,17 +89,6 @@ impl Stage {
             Stage::Diff => "diff",
             Stage::Publish => "publish",
         }
-    }
-
-    fn span(self) -> Span {
-        info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty)
-    }
-
-    fn finish(self, span: &Span, start: Instant, failed: bool) {
-        if failed {
-            span.record("otel.status_code", "ERROR");
-        }
-        metrics::stage_finished(self.name(), start.elapsed(), failed);
     }
 }
 

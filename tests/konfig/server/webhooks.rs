@@ -132,10 +132,18 @@ fn a_large_push_is_taken_and_a_malformed_one_refused() {
     }
     deliver(&controller, &Event { forge: "sourcehut", ..push() }, SECRET).problem(404);
 
-    let mut connection = TcpStream::connect(controller.url("").trim_start_matches("http://")).unwrap();
-    write!(connection, "POST /hooks/gitlab HTTP/1.0\r\nX-Gitlab-Token: x\r\nContent-Length: {}\r\n\r\n", 26 << 20)
-        .unwrap();
-    let status_line = BufReader::new(connection).lines().next().unwrap().unwrap();
+    let announce = |length: usize| {
+        let mut connection = TcpStream::connect(("127.0.0.1", controller.port)).unwrap();
+        write!(connection, "POST /hooks/gitlab HTTP/1.0\r\nX-Gitlab-Token: x\r\nContent-Length: {length}\r\n\r\n")
+            .unwrap();
+        connection
+    };
+    let stalled = [25 << 20; 4].map(announce);
+    deliver(&controller, &push(), SECRET).ok();
+    stalled[0].set_nonblocking(true).unwrap();
+    assert!(stalled[0].peek(&mut [0]).is_err(), "the push waited until a stalled upload had timed out");
+
+    let status_line = BufReader::new(announce(26 << 20)).lines().next().unwrap().unwrap();
     assert!(status_line.contains(" 413 "), "{status_line}");
 }
 
