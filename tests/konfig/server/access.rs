@@ -101,6 +101,7 @@ fn a_review_that_cannot_be_made_is_a_503_and_admits_nobody() {
     let (namespace, unprivileged) = (cluster.namespace(), cluster.user());
     let kubeconfig = cluster.kubeconfig_for(&unprivileged.token, &namespace);
     let controller = Controller::setup().variable("KUBECONFIG", kubeconfig.to_str().unwrap()).start_unready();
+    until("the server to listen", || HTTP.get(controller.url("/healthz")).send().is_ok());
     get(&controller, "/healthz", "").ok();
     get(&controller, "/readyz", "").problem(503);
     let reply = report(&controller, "diff");
