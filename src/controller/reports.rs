@@ -216,7 +216,7 @@ impl<'a> Request<'a> {
 
     async fn files_at_tip(&self, rendition: &Rendition) -> Result<Texts, Problem> {
         let target = access::target(self.env, self.ctx, &rendition.path).await?;
-        Ok(target.current(&render::output(rendition)?, FRESH).await?.files)
+        Ok(target.current(&render::output(rendition)?, FRESH).await?)
     }
 
     async fn last_published(&self) -> Result<(Texts, Texts)> {

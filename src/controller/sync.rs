@@ -123,7 +123,7 @@ impl<'a> Attempt<'a> {
     async fn pending(&self, rendition: &Rendition) -> Result<DiffCounts, Problem> {
         let target = access::target(self.env, self.ctx, &rendition.path).await?;
         let current = target.current(&render::output(rendition)?, self.max_age()).await?;
-        Ok(self.diff(current.files, rendition, rendition.lenient.clone()).await?.counts.into())
+        Ok(self.diff(current, rendition, rendition.lenient.clone()).await?.counts.into())
     }
 
     async fn publish(&self, rendition: &Rendition) -> Result<Published, Problem> {
@@ -189,7 +189,6 @@ impl<'a> Attempt<'a> {
         }
         let (is_unchanged, outcome) = match settled.outcome.clone() {
             Outcome::Done(_, build, Delivery::Published(published)) => {
-                let published = Published { pushed: false, ..published };
                 (self.confirm(&build, &published).await, Outcome::Done(commit, build, Delivery::Published(published)))
             }
             Outcome::Done(_, build, compared) => (self.has_tip(settled).await, Outcome::Done(commit, build, compared)),

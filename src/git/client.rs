@@ -125,6 +125,21 @@ mod tests {
     }
 
     #[test]
+    fn only_the_same_namespace_url_and_credential_share_a_mirror() {
+        let cache = tempfile::tempdir().unwrap();
+        let git = git(&cache);
+        let folder = |namespace, url, password: &str| {
+            let secret = SecretData::from([("password".to_owned(), password.into())]);
+            git.repository(namespace, url, Some(&secret)).unwrap().store().unwrap().folder().to_owned()
+        };
+        let first = folder("a", URL, "x");
+        assert_eq!(folder("a", URL, "x"), first);
+        assert!(
+            ![folder("b", URL, "x"), folder("a", URL, "y"), folder("a", "https://example.com/b", "x")].contains(&first)
+        );
+    }
+
+    #[test]
     fn an_unused_mirror_is_removed_but_not_while_it_is_read() {
         let cache = tempfile::tempdir().unwrap();
         let git = git(&cache);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::error::{ErrorKind, GitError, Result};
 use super::id::CommitId;
-use super::listing::{Listing, Revision};
+use super::listing::{Listing, Revision, Tip};
 use super::lock;
 use super::repository::{Repository, Session};
 use super::store::Snapshot;
@@ -73,25 +73,24 @@ impl Repository {
             return Ok(Some(snapshot));
         }
         let (listing, connection) = self.listing(revision, asked, max_age).await?;
-        let Some(tip) = listing.resolve(revision) else {
-            drop(connection);
-            return self.search(revision, &listing, attempts).await;
-        };
-        if let Some(snapshot) = self.held(revision, Some(tip.commit), Some(tip.name))? {
-            return Ok(Some(snapshot));
+        let tip = listing.resolve(revision);
+        let mut found = self.held(revision, tip.as_ref().map(|tip| tip.commit), tip.clone().map(|tip| tip.name))?;
+        let is_missing = tip.is_some() && found.is_none();
+        match connection {
+            Some(connection) if is_missing => found = self.download(revision, connection).await?,
+            None if is_missing => found = self.download(revision, self.list(revision).await?.1).await?,
+            Some((session, _)) => session.hang_up(),
+            None => {}
         }
-        let (mut session, listed) = match connection {
-            Some(connection) => connection,
-            None => self.list(revision).await?.1,
-        };
-        // A connection can download only what it listed itself.
-        let Some(tip) = listed.resolve(revision) else {
-            drop(session);
-            return self.search(revision, &listed, attempts).await;
-        };
+        if found.is_some() { Ok(found) } else { self.search(revision, &listing, attempts).await }
+    }
+
+    /// A connection can download only what it listed itself, so the revision is resolved anew.
+    async fn download(&self, revision: &Revision, (mut session, listed): Connection) -> Result<Option<Snapshot>> {
+        let tip = listed.resolve(revision);
         session.ask::<()>(&tip).await?;
-        let store = session.keep(revision, &[tip.commit])?;
-        Ok(Some(self.snapshot(store, revision, tip.commit, Some(tip.name))))
+        let Some(Tip { name, commit }) = tip else { return Ok(None) };
+        Ok(Some(self.snapshot(session.keep(revision, &[commit])?, revision, commit, Some(name))))
     }
 
     fn held(&self, revision: &Revision, commit: Option<CommitId>, name: Option<String>) -> Result<Option<Snapshot>> {

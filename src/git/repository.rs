@@ -15,7 +15,7 @@ use super::credentials::{Credentials, Login};
 use super::error::{ErrorKind, GitError, Result};
 use super::fetch::Gate;
 use super::id::CommitId;
-use super::listing::Revision;
+use super::listing::{Revision, Tip};
 use super::lock;
 use super::mirror::Mirror;
 use super::process::{Deadline, Process};
@@ -189,6 +189,11 @@ impl Session {
             _ => {}
         }
         Err(error)
+    }
+
+    /// Ends a listing that needs no download. Killing the worker instead would fill an SSH server's log with errors.
+    pub fn hang_up(mut self) {
+        tokio::spawn(async move { self.ask::<()>(&None::<Tip>).await });
     }
 
     /// Ends the worker, and moves what it packed into the mirror. `revision` now means the last of `commits`.

@@ -1,7 +1,7 @@
 //! What the controller and a git worker say to each other, as length-prefixed MessagePack.
 //!
 //! The controller sends a [`Request`] and the worker answers with a `Result`. After [`Task::List`] the connection stays
-//! open, and the controller may send one [`Tip`](super::listing::Tip) to download.
+//! open, and the controller sends the [`Tip`](super::listing::Tip) to download, if any.
 
 use std::path::PathBuf;
 

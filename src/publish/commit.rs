@@ -38,7 +38,7 @@ impl Chain {
     pub fn apply(&mut self, change: &Change) -> Result<Option<CommitId>> {
         let Change { claim, output, marker, fingerprint } = change;
         let site = Site::read(&self.objects, self.root, &claim.target.path)?;
-        if site.marker() == Some(marker) && site.is_untouched() && !claim.lacks_metadata(&self.objects, self.root)? {
+        if claim.is_met(marker, &site, &self.objects, self.root)? {
             return Ok(None);
         }
         if site.fingerprint(output) != *fingerprint {

@@ -17,9 +17,9 @@ mod survey;
 mod target;
 
 pub use error::PublishError;
-pub use marker::{Counts, Marker, Owner};
-pub use output::{Files, Output};
-pub use plan::{Author, Claim, Plan};
+pub use marker::{Counts, Owner};
+pub use output::Output;
+pub use plan::{Author, Claim};
 pub use promoter::Promoter;
 pub use publisher::{Published, Publisher};
-pub use target::{Current, RenderedCommit, Target};
+pub use target::{RenderedCommit, Target};

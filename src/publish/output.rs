@@ -7,7 +7,6 @@ use super::error::{PublishError, Result};
 use super::marker::{MARKER, hash_of};
 use super::promoter::METADATA;
 use crate::git::{Entry, GitError, Objects, Tree, is_storable_name};
-use crate::pipeline::Rendered;
 
 /// Text by path, relative to the env's folder.
 pub type Files = BTreeMap<String, Arc<str>>;
@@ -29,12 +28,7 @@ pub(super) struct Folder {
 }
 
 impl Output {
-    pub fn of(rendered: &Rendered) -> Result<Self> {
-        let files = rendered.files.iter().map(|file| (file.path.as_str(), file.text.as_str()));
-        let apps = rendered.apps.iter().map(|app| app.folder.as_str());
-        Self::new(files, apps.chain(rendered.applications_folder.as_deref()))
-    }
-
+    /// Paths are relative to the env's folder. An app's folder is kept even if it gets no file.
     pub fn new<'a>(
         files: impl IntoIterator<Item = (&'a str, &'a str)>,
         app_folders: impl IntoIterator<Item = &'a str>,

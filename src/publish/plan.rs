@@ -10,7 +10,7 @@ use super::promoter::Promoter;
 use super::site::Site;
 use super::survey::Survey;
 use super::target::Target;
-use crate::git::{Revision, Signer, Snapshot};
+use crate::git::{Entry, Objects, Revision, Signer, Snapshot};
 use crate::pipeline::Inputs;
 
 /// An env's wish to have a path reflect a source commit.
@@ -25,6 +25,13 @@ pub struct Claim {
     pub adopt: Option<String>,
     pub author: Author,
     pub promoter: Option<Promoter>,
+}
+
+impl Claim {
+    /// Whether a commit has all that was published with `marker`.
+    pub(super) fn is_met(&self, marker: &Marker, site: &Site, objects: &Objects, root: Option<Entry>) -> Result<bool> {
+        Ok(site.marker() == Some(marker) && site.is_untouched() && !self.lacks_metadata(objects, root)?)
+    }
 }
 
 #[derive(Clone, Default)]

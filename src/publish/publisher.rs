@@ -11,6 +11,7 @@ use super::marker::{self, Counts, Marker, Owner};
 use super::output::Output;
 use super::plan::{self, Action, Claim, Plan};
 use super::promoter::{NOTES, keep_note};
+use super::site::Site;
 use super::target::Target;
 use crate::git::{CommitId, Snapshot, lock};
 use crate::pipeline::Inputs;
@@ -28,8 +29,6 @@ pub struct Publisher {
 pub struct Published {
     /// The commit that wrote the output.
     pub commit: CommitId,
-    /// Whether that commit is new.
-    pub pushed: bool,
     pub marker: Marker,
 }
 
@@ -52,11 +51,9 @@ impl Publisher {
         let Plan { claim, action, current } = plan;
         drop(current);
         let published = match action {
-            Action::Keep { marker, tip } => Published {
-                commit: self.author_of(&claim.target, &marker, &tip).await?,
-                pushed: false,
-                marker: *marker,
-            },
+            Action::Keep { marker, tip } => {
+                Published { commit: self.author_of(&claim.target, &marker, &tip).await?, marker: *marker }
+            }
             Action::Commit { output, input_digest, fingerprint } => {
                 let marker = new_marker(&claim, &output, input_digest, diff);
                 self.commit(Change { claim: claim.clone(), output, marker, fingerprint }).await?
@@ -71,13 +68,10 @@ impl Publisher {
     /// Whether the path is still as it was published. If so, it is taken to reflect the claim's source commit.
     pub async fn confirm(&self, claim: &Claim, published: &Published, max_age: Duration) -> Result<bool> {
         let tip = claim.target.tip(max_age).await?;
-        let is_same = claim.promoter.is_none() && tip.as_ref().is_some_and(|tip| tip.commit == published.commit) || {
-            let (owned, marker) = (claim.clone(), published.marker.clone());
-            let work = move |objects: &_, root, site: super::site::Site| {
-                Ok(site.marker() == Some(&marker) && site.is_untouched() && !owned.lacks_metadata(objects, root)?)
-            };
-            claim.target.read(tip, work).await?
-        };
+        let is_our_tip = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);
+        let (owned, marker) = (claim.clone(), published.marker.clone());
+        let holds_it = move |objects: &_, root, site: Site| owned.is_met(&marker, &site, objects, root);
+        let is_same = (is_our_tip && claim.promoter.is_none()) || claim.target.read(tip, holds_it).await?;
         if is_same {
             self.keep_note(claim).await?;
         }
@@ -90,7 +84,7 @@ impl Publisher {
             Some(commit) => commit,
             None => target.author_of(&marker, &target.tip(Duration::MAX).await?.ok_or(PublishError::Stale)?).await?,
         };
-        Ok(Published { commit, pushed: true, marker })
+        Ok(Published { commit, marker })
     }
 
     async fn author_of(&self, target: &Target, marker: &Marker, tip: &Snapshot) -> Result<CommitId> {

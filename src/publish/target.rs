@@ -27,16 +27,6 @@ pub struct Target {
     pub(super) path: Vec<String>,
 }
 
-/// What a path holds at the tip of its branch.
-pub struct Current {
-    /// `None` if the branch does not exist.
-    pub tip: Option<CommitId>,
-    pub files: Files,
-    pub marker: Option<Marker>,
-    /// Whether the files are those that the marker was written with.
-    pub untouched: bool,
-}
-
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RenderedCommit {
@@ -86,17 +76,12 @@ impl Target {
     }
 
     /// The files that `output` would replace. No rule of ownership is applied.
-    pub async fn current(&self, output: &Output, max_age: Duration) -> Result<Current> {
-        self.current_at(self.tip(max_age).await?, output.clone()).await
+    pub async fn current(&self, output: &Output, max_age: Duration) -> Result<Files> {
+        self.files_at(self.tip(max_age).await?, output.clone()).await
     }
 
-    async fn current_at(&self, commit: Option<Snapshot>, output: Output) -> Result<Current> {
-        let tip = commit.as_ref().map(|snapshot| snapshot.commit);
-        self.read(commit, move |objects, _, site| {
-            let files = Survey::of(objects, &site, &output)?.files;
-            Ok(Current { tip, files, marker: site.marker().cloned(), untouched: site.is_untouched() })
-        })
-        .await
+    async fn files_at(&self, commit: Option<Snapshot>, output: Output) -> Result<Files> {
+        self.read(commit, move |objects, _, site| Ok(Survey::of(objects, &site, &output)?.files)).await
     }
 
     /// The env's files before and after one of its commits.
@@ -108,8 +93,8 @@ impl Target {
             Some(parent) => Some(fetch(*parent).await?),
             None => None,
         };
-        let before = self.current_at(before, Output::default()).await?;
-        Ok((before.files, self.current_at(Some(after), Output::default()).await?.files))
+        let before = self.files_at(before, Output::default()).await?;
+        Ok((before, self.files_at(Some(after), Output::default()).await?))
     }
 
     /// The owner's latest commits, newest first.

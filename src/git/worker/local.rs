@@ -49,8 +49,8 @@ impl<'a> Local<'a> {
 }
 
 impl Transport for Local<'_> {
-    fn list(&self, _haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Tip>) -> Result<()> {
-        let tip = choose(self.listing().map_err(unavailable)?)?;
+    fn list(&self, _haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()> {
+        let Some(tip) = choose(self.listing().map_err(unavailable)?)? else { return Ok(()) };
         require_commit(&self.repository, &tip)?;
         self.workspace.pack(&self.repository, &[tip.commit])
     }

@@ -29,8 +29,8 @@ pub const NO_CA_BUNDLE: (&str, &str) = ("SSL_CERT_FILE", "/dev/null");
 
 /// The tasks that depend on where the repository is. See [`Task`].
 trait Transport {
-    /// Hands the listing to `choose`, and downloads the tip that it returns.
-    fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Tip>) -> Result<()>;
+    /// Hands the listing to `choose`, and downloads the tip that it may return.
+    fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()>;
     fn search(&self, prefix: &str) -> Result<Option<CommitId>>;
     fn log(&self, reference: &str, tip: CommitId, depth: u32) -> Result<Vec<CommitInfo>>;
     fn push(&self, push: &Push) -> Result<bool>;

@@ -54,14 +54,14 @@ impl<'a> Network<'a> {
 }
 
 impl Transport for Network<'_> {
-    fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Tip>) -> Result<()> {
+    fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()> {
         let repository = self.workspace.repository(haves, haves)?;
         let connection = Connection::new(self.remote);
         let explain = |error| connection.explain(error);
         let mut remote = repository.remote_anonymous(&self.remote.url).map_err(explain)?;
         // `connect_auth` takes no headers and follows redirects to other hosts.
         remote.download(&[NOTHING], Some(&mut connection.fetch_options(WHOLE_HISTORY))).map_err(explain)?;
-        let tip = choose(listing(remote.list().map_err(explain)?))?;
+        let Some(tip) = choose(listing(remote.list().map_err(explain)?))? else { return Ok(()) };
         match remote.download(&[&tip.name], Some(&mut connection.fetch_options(1))) {
             Err(error) if lacks_shallow(&error) => {
                 let whole = self.download(&tip.name, WHOLE_HISTORY)?;

@@ -115,6 +115,10 @@ fn a_restart_finds_the_rendered_commit_and_its_diff_below_later_commits() {
     let status = env.await_ready(&source);
     assert_eq!(status["renderedCommit"], rendered);
     assert_eq!(status["diff"], json!({ "added": 1, "changed": 1, "removed": 0 }));
+    let (_, diff) = controller.get(&env.route("diff?format=detail"));
+    assert!(diff.contains("one") && diff.contains("two"), "{diff}");
+    let commits: Value = serde_json::from_str(&controller.get(&env.route("commits")).1).unwrap();
+    assert_eq!((&commits["items"][0]["commit"], commits["items"].as_array().unwrap().len()), (&rendered, 2));
 }
 
 #[test]

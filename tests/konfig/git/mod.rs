@@ -13,6 +13,7 @@ mod ssh;
 use serde_json::{Value, json};
 
 use crate::support::controller::{Controller, spec};
+use crate::support::env::spec_with;
 use crate::support::git_server::{GitServer, Repo};
 use crate::support::project::CONFIG;
 
@@ -40,22 +41,6 @@ fn commit_apps(repo: &Repo, apps: &str) -> String {
 
 fn commit_web(repo: &Repo, value: &str) -> String {
     commit_apps(repo, &format!("{{ web: {value:?} }}"))
-}
-
-/// The usual spec for the env `prod`, with `changes` merged in.
-fn spec_with(repo: &Repo, changes: Value) -> Value {
-    fn merge(into: &mut Value, from: Value) {
-        match from {
-            Value::Object(fields) if into.is_object() => {
-                fields.into_iter().for_each(|(name, value)| merge(&mut into[name], value));
-            }
-            other => *into = other,
-        }
-    }
-    let mut spec = spec(repo);
-    merge(&mut spec, json!({ "env": "prod" }));
-    merge(&mut spec, changes);
-    spec
 }
 
 fn at_path(repo: &Repo, path: &str) -> Value {

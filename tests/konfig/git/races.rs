@@ -107,6 +107,21 @@ fn a_push_whose_answer_is_lost_is_not_made_twice() {
 }
 
 #[test]
+fn a_push_that_times_out_after_landing_is_found_on_the_next_try() {
+    let server = GitServer::start();
+    let repo = server.create("infra");
+    let source = commit_apps(&repo, "{ web: `n${Math.random()}` }");
+    server.intercept(|request, answer| {
+        let response = answer();
+        if request.target.ends_with(PUSH) { Response::Silence(Box::new(|| {})) } else { response }
+    });
+    let controller = Controller::setup().args(&["--git-timeout", "5s"]).start();
+    let status = controller.apply("prod", spec(&repo)).await_ready(&source);
+    assert_eq!(status["renderedCommit"], repo.tip("rendered").unwrap());
+    assert_eq!((repo.log("rendered").len(), server.requests().pushes), (1, 1));
+}
+
+#[test]
 fn fifty_envs_on_one_branch_try_at_most_sixty_pushes() {
     let (server, repo, source, controller) = start();
     let envs: Vec<_> =

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::support::http_server::Response;
 
 fn at_ref(repo: &Repo, reference: Value, branch: &str) -> Value {
     let mut spec = spec_with(repo, json!({ "target": { "branch": branch } }));
@@ -43,6 +44,39 @@ fn a_commit_that_no_ref_names_is_found_whether_or_not_the_server_hands_it_out() 
         repo.grow("main", 600);
         controller.apply(name, at_ref(repo, json!({ "commit": commit }), "rendered")).await_ready(&commit);
         assert_has(&repo.read("rendered", WEB), "pinned");
+    }
+}
+
+#[test]
+fn a_preview_finds_an_abbreviated_commit_in_the_history_of_a_pull_request() {
+    let (_server, repo, source, controller) = start();
+    let env = controller.apply("prod", spec(&repo));
+    env.await_ready(&source);
+    repo.git(&["branch", "fork", "main"]);
+    let commit = repo.commit("fork", &[("env/prod.ts", &env_file(r#"{ web: "proposed" }"#))]);
+    repo.git(&["update-ref", "refs/pull/1/head", &repo.grow("fork", 2)]);
+    repo.git(&["branch", "-D", "fork"]);
+    let (status, diff) = controller.get(&env.route(&format!("diff?ref={}", &commit[..8])));
+    assert_eq!(status, 200, "{diff}");
+    assert_has(&diff, "proposed");
+}
+
+#[test]
+fn a_server_without_shallow_fetches_works_too() {
+    let (server, repo, _, controller) = start();
+    server.intercept(|_, answer| {
+        let mut response = answer();
+        if let Response::Send { body, .. } = &mut response
+            && let Some(at) = body.windows(9).position(|bytes| bytes == b" shallow ")
+        {
+            body[at + 1] = b'x';
+        }
+        response
+    });
+    let env = controller.apply("prod", spec(&repo));
+    for value in ["two", "three"] {
+        env.await_ready(&commit_web(&repo, value));
+        assert_has(&repo.read("rendered", WEB), value);
     }
 }
 

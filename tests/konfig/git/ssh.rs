@@ -25,6 +25,8 @@ fn any_one_of_the_servers_host_keys_is_enough_hashed_or_not() {
         env.await_ready(&source);
     }
 
+    assert_eq!(envs[1].reconcile()["sourceCommit"], source);
+
     repo.hook("pre-receive", "echo 'not over SSH either'; exit 1");
     commit_web(&repo, "two");
     envs[0].reconcile();
@@ -65,7 +67,6 @@ fn a_wrong_key_passphrase_or_host_key_fails_and_says_which() {
     assert!(!server.log().contains("Accepted"), "{}", server.log());
 }
 
-/// The short form has no port of its own, so it takes the bracketed host that git also accepts.
 #[test]
 fn the_short_form_of_a_url_works() {
     let key = SshKey::generate("ed25519", "");

@@ -157,7 +157,11 @@ fn self_signed() -> (SslAcceptor, String) {
     builder.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
     builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
     builder.append_extension(BasicConstraints::new().ca().build().unwrap()).unwrap();
-    let address = SubjectAlternativeName::new().ip("127.0.0.1").dns("git.example.com").build(&builder.x509v3_context(None, None)).unwrap();
+    let address = SubjectAlternativeName::new()
+        .ip("127.0.0.1")
+        .dns("git.example.com")
+        .build(&builder.x509v3_context(None, None))
+        .unwrap();
     builder.append_extension(address).unwrap();
     builder.sign(&key, MessageDigest::sha256()).unwrap();
     let certificate = builder.build();
