@@ -26,6 +26,17 @@ pub const RECONCILE_AT: &str = "konfig.dev/reconcile-at";
 pub const APPROVE_DELETIONS: &str = "konfig.dev/approve-deletions";
 pub const ADOPT: &str = "konfig.dev/adopt";
 
+/// What `kubectl get` shows: name, type and JSON path.
+const COLUMNS: [(&str, &str, &str); 7] = [
+    ("Env", "string", ".status.columns.env"),
+    ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
+    ("Source", "string", ".status.columns.source"),
+    ("Rendered", "string", ".status.columns.rendered"),
+    ("Diff", "string", ".status.columns.diff"),
+    ("Message", "string", r#".status.conditions[?(@.type=="Ready")].message"#),
+    ("Age", "date", ".metadata.creationTimestamp"),
+];
+
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -93,7 +104,10 @@ impl KonfigEnv {
 /// The CustomResourceDefinition, as `crds/` holds it.
 pub fn definition() -> Value {
     let mut definition = json!(KonfigEnv::crd());
-    let root = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    let version = &mut definition["spec"]["versions"][0];
+    let columns = COLUMNS.map(|(name, kind, path)| json!({"jsonPath": path, "name": name, "type": kind}));
+    version["additionalPrinterColumns"] = json!(columns);
+    let root = &mut version["schema"]["openAPIV3Schema"];
     tidy(root);
     // To kstatus, an object with no status has finished.
     root["properties"]["status"]["default"] = json!({"observedGeneration": -1});

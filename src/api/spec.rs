@@ -28,14 +28,7 @@ fn inside_repository() -> serde_json::Value {
     kind = "KonfigEnv",
     namespaced,
     status = "KonfigEnvStatus",
-    doc = "One env of a konfig project, kept rendered on a git branch.",
-    printcolumn(name = "Env", type_ = "string", json_path = ".status.columns.env"),
-    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
-    printcolumn(name = "Source", type_ = "string", json_path = ".status.columns.source"),
-    printcolumn(name = "Rendered", type_ = "string", json_path = ".status.columns.rendered"),
-    printcolumn(name = "Diff", type_ = "string", json_path = ".status.columns.diff"),
-    printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    doc = "One env of a konfig project, kept rendered on a git branch."
 )]
 #[serde(rename_all = "camelCase")]
 pub struct KonfigEnvSpec {

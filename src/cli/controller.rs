@@ -6,6 +6,7 @@ use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::controller::{self, Settings};
 use crate::failure::{Failure, Result};
@@ -64,7 +65,7 @@ impl Args {
         let cannot_start = |error: std::io::Error| Failure::new("ControllerError", format!("cannot start: {error}"));
         let settings = self.into_settings().map_err(cannot_start)?;
         let _telemetry = telemetry::init()?;
-        let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
+        let runtime = runtime(&settings).map_err(cannot_start)?;
         let result = runtime.block_on(controller::run(settings));
         runtime.shutdown_timeout(Duration::from_secs(1));
         result
@@ -94,6 +95,13 @@ impl Args {
             webhook_secret: std::env::var("KONFIG_WEBHOOK_SECRET").ok().filter(given),
         })
     }
+}
+
+/// Renders and git connections are processes, so few threads are needed, and each one costs memory.
+fn runtime(settings: &Settings) -> std::io::Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(settings.concurrency.clamp(2, 4)).max_blocking_threads(settings.concurrency + 8);
+    builder.enable_all().build()
 }
 
 /// kubeconform runs in another folder, so a relative path is settled here.

@@ -65,9 +65,19 @@ pub struct Build {
 
 #[derive(Clone)]
 pub enum Delivery {
-    Published(Published),
+    Published(Arc<Published>),
     /// `DiffOnly`, against this tip of the target branch.
     Compared(Option<CommitId>, DiffCounts),
+}
+
+impl Delivery {
+    /// A commit of the target branch of which this is known to be true.
+    pub fn known_tip(&self) -> Option<CommitId> {
+        match self {
+            Delivery::Published(published) => Some(published.commit),
+            Delivery::Compared(tip, _) => *tip,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

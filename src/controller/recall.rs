@@ -31,7 +31,7 @@ pub struct Settled {
     pub outcome: Outcome,
     /// What a render that succeeded read: another commit with the same answers has the same outcome.
     pub inputs: Option<Arc<Inputs>>,
-    /// The tip of the target branch before the outcome was reached.
+    /// A tip of the target branch at which the outcome is known to hold.
     pub target_tip: Option<CommitId>,
     pub started: Instant,
     pub ended: Instant,

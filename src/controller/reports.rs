@@ -13,7 +13,7 @@ use super::context::Context;
 use super::outcome::{self, Problem};
 use super::recent::Recent;
 use super::{Settings, render};
-use crate::api::{KonfigEnv, Mode, PUBLISHED, RENDERED};
+use crate::api::{KonfigEnv, Mode, PUBLISHED, RENDERED, VALIDATED};
 use crate::diff;
 use crate::failure::Failure;
 use crate::git::{Revision, Snapshot};
@@ -135,6 +135,8 @@ impl<'a> Request<'a> {
         let source = Stage::Fetch.run(self.fetch(&self.revision()?)).await?;
         let variables = self.variables().await?;
         let mut key = self.env.request_digest();
+        // The verdict in status moves when the cluster's CRDs or kubeconform's schemas do.
+        key.add(self.env.condition(VALIDATED).filter(|_| self.reference.is_none()).map_or("", |it| &it.message));
         variables.add_to(key.add(source.commit.to_string()).add([u8::from(self.gets_variables())]));
         Ok(self.ctx.reports.renders.get(key.bytes(), self.render_afresh(&source, &variables)).await??)
     }

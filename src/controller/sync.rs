@@ -38,17 +38,17 @@ async fn sync_once(env: &KonfigEnv, ctx: &Context, recall: &Recall, since: Insta
         Ok(attempt) => attempt,
         Err(problem) => return Outcome::NotFetched(problem),
     };
-    if let Some(settled) = recall.settled(&attempt.request())
-        && let Some(outcome) = attempt.carry_over(&settled).await
-    {
-        // After a failure to reach the target, the earlier outcome is still the best that is known.
-        if outcome.problem().is_none() {
-            recall.settle(Settled { outcome: outcome.clone(), ..settled });
-        }
-        return outcome;
-    }
-    // Boxed, so that a thousand idle polls do not each carry room for it.
-    let settled = Box::pin(attempt.afresh()).await;
+    let carried_over = match recall.settled(&attempt.request()) {
+        Some(settled) => attempt.carry_over(settled).await,
+        None => Ok(None),
+    };
+    let settled = match carried_over {
+        Ok(Some(settled)) => settled,
+        // Boxed, so that a thousand idle polls do not each carry room for it.
+        Ok(None) => Box::pin(attempt.afresh()).await,
+        // The earlier outcome is still the best that is known, and saves a render once the target answers again.
+        Err((build, problem)) => return Outcome::NotPublished(attempt.source.commit, build, problem),
+    };
     recall.settle(settled.clone());
     settled.outcome
 }
@@ -95,7 +95,10 @@ impl<'a> Attempt<'a> {
             Err(problem) => return settled(Outcome::NotPublished(commit, build, problem), None, None),
         };
         match self.deliver(&rendition, target_tip).await {
-            Ok(delivery) => settled(Outcome::Done(commit, build, delivery), Some(rendition.inputs.into()), target_tip),
+            Ok(delivery) => {
+                let tip = delivery.known_tip();
+                settled(Outcome::Done(commit, build, delivery), Some(rendition.inputs.into()), tip)
+            }
             Err(problem) => settled(Outcome::NotPublished(commit, build, self.masked(problem)), None, target_tip),
         }
     }
@@ -115,7 +118,7 @@ impl<'a> Attempt<'a> {
     async fn deliver(&self, rendition: &Rendition, tip: Option<CommitId>) -> Result<Delivery, Problem> {
         match self.env.spec.mode {
             Mode::DiffOnly => Ok(Delivery::Compared(tip, self.pending(rendition).await?)),
-            Mode::Publish => Ok(Delivery::Published(self.publish(rendition).await?)),
+            Mode::Publish => Ok(Delivery::Published(self.publish(rendition).await?.into())),
         }
     }
 
@@ -179,40 +182,43 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    /// The earlier outcome for this commit, unless something that it depends on has changed.
-    async fn carry_over(&self, settled: &Settled) -> Option<Outcome> {
-        let commit = self.source.commit;
-        if settled.outcome.commit() != Some(commit)
-            && !self.holds_in(settled.inputs.clone()?, self.source.clone()).await
+    /// The earlier outcome, moved to this commit, unless something that it depends on has changed.
+    async fn carry_over(&self, mut settled: Settled) -> Result<Option<Settled>, (Arc<Build>, Problem)> {
+        if let (Outcome::Done(commit, ..), Some(inputs)) = (&mut settled.outcome, &settled.inputs)
+            && *commit != self.source.commit
+            && self.holds_in(inputs.clone(), self.source.clone()).await
         {
-            return None;
+            *commit = self.source.commit;
         }
-        let (is_unchanged, outcome) = match settled.outcome.clone() {
-            Outcome::Done(_, build, Delivery::Published(published)) => {
-                (self.confirm(&build, &published).await, Outcome::Done(commit, build, Delivery::Published(published)))
-            }
-            Outcome::Done(_, build, compared) => (self.has_tip(settled).await, Outcome::Done(commit, build, compared)),
-            held @ Outcome::NotPublished(..) => (self.has_tip(settled).await, held),
-            broken => (Ok(true), broken),
+        if settled.outcome.commit() != Some(self.source.commit) {
+            return Ok(None);
+        }
+        let (Outcome::Done(_, build, _) | Outcome::NotPublished(_, build, _)) = &settled.outcome else {
+            return Ok(Some(settled));
         };
-        match is_unchanged {
-            Ok(is_unchanged) => is_unchanged.then_some(outcome),
-            Err(problem) => Some(Outcome::NotPublished(commit, outcome.build()?.clone(), problem)),
-        }
+        let build = build.clone();
+        self.if_target_allows(settled).await.map_err(|problem| (build, problem))
+    }
+
+    async fn if_target_allows(&self, settled: Settled) -> Result<Option<Settled>, Problem> {
+        let target_tip = self.target_tip().await?;
+        let has_moved = target_tip != settled.target_tip;
+        let holds = match &settled.outcome {
+            // Promoter's note must follow the source commit even where the branch stands still.
+            Outcome::Done(_, build, Delivery::Published(published))
+                if has_moved || self.env.spec.target.promoter.is_some() =>
+            {
+                self.ctx.publisher.confirm(&self.claim(&build.path).await?, published, self.max_age()).await?
+            }
+            _ => !has_moved,
+        };
+        Ok(holds.then_some(Settled { target_tip, ..settled }))
     }
 
     async fn holds_in(&self, inputs: Arc<Inputs>, snapshot: Snapshot) -> bool {
         let _slot = self.ctx.comparisons.slot().await;
         let check = move || snapshot.source().is_ok_and(|tree| inputs.hold_in(&tree) && tree.damage().is_none());
         tokio::task::spawn_blocking(check).await.unwrap_or(false)
-    }
-
-    async fn confirm(&self, build: &Build, published: &Published) -> Result<bool, Problem> {
-        Ok(self.ctx.publisher.confirm(&self.claim(&build.path).await?, published, self.max_age()).await?)
-    }
-
-    async fn has_tip(&self, settled: &Settled) -> Result<bool, Problem> {
-        Ok(self.target_tip().await? == settled.target_tip)
     }
 
     /// `None` for a branch that does not exist yet.

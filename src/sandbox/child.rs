@@ -166,7 +166,6 @@ fn compare(job: &CompareJob) -> Comparison {
     };
     Comparison {
         counts: report.counts,
-        risks: report.risk_count(),
         deletions: validate::deletions(&job.current, &job.next),
         text: job.format.map(|format| report.format(format)),
     }

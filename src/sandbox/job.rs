@@ -86,7 +86,6 @@ pub struct Verdict {
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
     pub counts: diff::Counts,
-    pub risks: usize,
     pub deletions: validate::Deletions,
     pub text: Option<String>,
 }

@@ -23,6 +23,7 @@ pub use mask::Mask;
 
 use crate::failure::{Failure, Result};
 use crate::telemetry::Stage;
+use crate::{diff, validate};
 use job::{Job, Message};
 use process::Process;
 
@@ -74,15 +75,19 @@ pub async fn render(lane: &Lane, job: RenderJob) -> Result<(Rendition, Verdict)>
 
 /// Compares two sets of files.
 pub async fn compare(lane: &Lane, job: CompareJob) -> Result<Comparison> {
-    let mut process = Process::start(lane, job.mask.clone(), None).await?;
-    Stage::Diff
-        .run(async {
-            match process.ask(Job::Compare(Box::new(job))).await? {
-                Message::Compared(comparison) => Ok(comparison),
-                _ => Err(out_of_turn()),
-            }
-        })
-        .await
+    let comparison = async {
+        // A first publication only adds, which takes no parsing to tell.
+        if job.current.is_empty() && job.format.is_none() {
+            let counts = diff::Counts { added: job.next.len(), ..diff::Counts::default() };
+            return Ok(Comparison { counts, deletions: validate::Deletions::default(), text: None });
+        }
+        let mut process = Process::start(lane, job.mask.clone(), None).await?;
+        match process.ask(Job::Compare(Box::new(job))).await? {
+            Message::Compared(comparison) => Ok(comparison),
+            _ => Err(out_of_turn()),
+        }
+    };
+    Stage::Diff.run(comparison).await
 }
 
 fn out_of_turn() -> Failure {

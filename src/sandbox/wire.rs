@@ -38,3 +38,16 @@ pub async fn receive<T: DeserializeOwned>(from: &mut (impl AsyncRead + Unpin), l
 fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
     rmp_serde::from_slice(body).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_frame_past_the_limit_is_refused_by_its_length_alone() {
+        let frame = encode(&"four").unwrap();
+        assert_eq!(receive::<String>(&mut &frame[..], 5).await.unwrap(), "four");
+        let refusal = receive::<String>(&mut &frame[..HEADER], 4).await.unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::FileTooLarge);
+    }
+}

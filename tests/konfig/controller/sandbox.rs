@@ -5,9 +5,10 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Scene, assert_has, await_failure};
+use super::{Scene, assert_has, await_failure, conditions};
 use crate::support::charts::Chart;
-use crate::support::controller::Controller;
+use crate::support::controller::{Controller, Env};
+use crate::support::env::spec_with;
 use crate::support::http_server::{HttpServer, Response};
 use crate::support::project::{Project, read_tree};
 use crate::support::wait::{eventually, until};
@@ -62,16 +63,16 @@ fn release(chart: &Chart, options: &str) -> String {
 
 #[test]
 fn code_past_a_limit_fails_its_own_env_and_a_fix_heals_it() {
-    let scene = Scene::with(Controller::setup().args(&["--render-memory=96Mi"]));
+    let scene = Scene::with(Controller::setup().args(&["--render-memory=64Mi"]));
     let greedy_chart = Chart::with_template(
         "{{ $all := list }}{{ range until 100000 }}{{ $all = append $all (repeat 9999999 \"x\") }}{{ end }}",
     );
     let cases = [
-        ("allocation", "{ const all = []; for (;;) all.push('x'.repeat(1e6) + all.length) }".to_owned()),
+        ("allocation", "{ const all = []; for (;;) all.push(new Uint8Array(2 ** 24).fill(1)) }".to_owned()),
         ("recursion", "{ const down = (n) => down(n + 1) + 1; return down(0) }".to_owned()),
         ("brackets", format!("{}{}", "[".repeat(200_000), "]".repeat(200_000))),
         ("operators", format!("{}0", "!".repeat(2_000_000))),
-        ("output", "Array.from({ length: 25 }, (_, n) => map(`m${n}`, { v: 'x'.repeat(2 ** 20) }))".to_owned()),
+        ("output", "{ const v = 'x'.repeat(1024).repeat(1024); return Array.from({ length: 17 }, (_, n) => map(`m${n}`, { v })) }".to_owned()),
         ("helm", release(&greedy_chart, "")),
     ];
     for (name, code) in &cases {
@@ -216,13 +217,9 @@ fn a_chart_that_one_namespace_downloaded_is_not_there_for_another() {
     let (scene, chart) = (Scene::with(Controller::setup().every_namespace(&label)), Chart::with_template(CONFIG_MAP));
     let commit = scene.commit(&release(&chart, ""));
     let apply = |namespace: &str, name: &str| {
-        let spec = crate::support::env::spec_with(&scene.repo, json!({"target": {"path": name}}));
+        let spec = spec_with(&scene.repo, json!({"target": {"path": name}}));
         let metadata = json!({"name": name, "labels": {"test": label[5..]}});
-        crate::support::env::Env::create(
-            scene.controller.cluster,
-            namespace,
-            json!({"metadata": metadata, "spec": spec}),
-        )
+        Env::create(scene.controller.cluster, namespace, json!({"metadata": metadata, "spec": spec}))
     };
     apply(&scene.controller.namespace, "first").await_ready(&commit);
     drop(chart);
@@ -230,7 +227,7 @@ fn a_chart_that_one_namespace_downloaded_is_not_there_for_another() {
     apply(&scene.controller.namespace, "neighbour").await_ready(&commit);
     let stranger = apply(&scene.controller.cluster.namespace(), "stranger");
     assert_has(&await_failure(&stranger, &commit).1, "helm pull");
-    assert!(super::conditions(&stranger.status()).contains(&"Reconciling=True/ProgressingWithRetry".to_owned()));
+    assert!(conditions(&stranger.status()).contains(&"Reconciling=True/ProgressingWithRetry".to_owned()));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Scene, assert_has, await_failure, conditions};
 use crate::support::controller::Env;
-use crate::support::env::condition;
+use crate::support::env::{condition, spec_with};
 use crate::support::http_server::Response;
 use crate::support::wait::{eventually, until};
 
@@ -131,7 +131,7 @@ fn diff_only_reports_what_would_change_and_never_pushes() {
     // Once another writer has made the change, nothing is pending.
     let first = scene.repo.tip("main").unwrap();
     let pinned = json!({"source": {"ref": {"commit": first}}});
-    scene.controller.apply("writer", crate::support::env::spec_with(&scene.repo, pinned)).await_ready(&first);
+    scene.controller.apply("writer", spec_with(&scene.repo, pinned)).await_ready(&first);
     let status = env.await_status("no difference", |status| condition(status, "Published")["status"] == "True");
     assert_eq!([&status["sourceCommit"], &status["renderedCommit"]], [&json!(first), &json!(scene.tip())]);
 
