@@ -3,17 +3,16 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, thread};
 
-use regex::Regex;
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process_group, setrlimit};
 
+use super::editor::Editor;
 use super::job::{CompareJob, Comparison, Job, Message, RenderJob, Rendition, Texts, Verdict};
-use super::{CACHE_DAMAGED, Mask, unavailable, wire};
-use crate::failure::{Failure, Place, Result};
+use super::{CACHE_DAMAGED, unavailable, wire};
+use crate::failure::{Failure, Result};
 use crate::git::TreeSource;
-use crate::graph::Graph;
 use crate::pipeline::{Memo, Observer, Project, Rendered, Surroundings, Trust};
 use crate::source::{self, Entry, Source, TREE_ROOT};
 use crate::{diff, validate};
@@ -50,9 +49,10 @@ fn send(message: &Message) -> Result<()> {
 fn render_and_validate(job: RenderJob, go_ahead: Receiver<()>) -> Result<()> {
     let result = render(&job, go_ahead).and_then(|rendered| Ok((target_path(&job, &rendered)?, rendered)));
     let RenderJob { mask, mut validation, confinement, .. } = job;
+    let editor = Editor::new(mask, &confinement);
     let (path, rendered) = match result {
         Ok(result) => result,
-        Err(failure) => return send(&Message::Rendered(Err(presentable(failure, &mask)))),
+        Err(failure) => return send(&Message::Rendered(Err(editor.failure(failure)))),
     };
     if let Some(destination) = &mut validation.destination {
         destination.path.clone_from(&path);
@@ -70,7 +70,7 @@ fn render_and_validate(job: RenderJob, go_ahead: Receiver<()>) -> Result<()> {
         lenient: diff::Options::for_preview(&rendered),
     }))))?;
     let report = validate::check(&rendered, &validation, &Trust::Confined(confinement));
-    let verdict = Verdict { report: masked_report(report, &mask), graph: masked_graph(rendered, &mask) };
+    let verdict = Verdict { report: editor.report(report), graph: editor.graph(rendered) };
     send(&Message::Validated(Box::new(verdict)))
 }
 
@@ -119,40 +119,6 @@ fn target_path(job: &RenderJob, rendered: &Rendered) -> Result<String> {
         Ok(path) => Ok(path.into_owned()),
         Err(_) => Err(Failure::new("UnsafeOutputPath", "the output folder is outside the repository; set target.path")),
     }
-}
-
-/// Without secret values, and with paths as they are in the repository.
-fn presentable(failure: Failure, mask: &Mask) -> Failure {
-    static MOUNT_POINT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!(r#"(^|[\s"'`(=]){TREE_ROOT}/"#)).expect("the pattern is valid"));
-    let rewrite = |text: &str| MOUNT_POINT.replace_all(&mask.apply(text), "$1").into_owned();
-    with_files(failure, &rewrite).map_text(&rewrite)
-}
-
-fn with_files(failure: Failure, rewrite: &impl Fn(&str) -> String) -> Failure {
-    let place = failure.place.clone().map(|place| Place { file: rewrite(&place.file), ..place });
-    match failure.cause.clone() {
-        Some(cause) => failure.at(place).caused_by(with_files(cause, rewrite)),
-        None => failure.at(place),
-    }
-}
-
-fn masked_report(mut report: validate::Report, mask: &Mask) -> validate::Report {
-    for issue in &mut report.issues {
-        mask.rewrite([&mut issue.file, &mut issue.path, &mut issue.message]);
-    }
-    for coverage in report.schema.iter_mut().chain(&mut report.kubeconform) {
-        coverage.unchecked_kinds = coverage.unchecked_kinds.iter().map(|kind| mask.apply(kind)).collect();
-    }
-    report.failure = report.failure.map(|failure| presentable(failure, mask));
-    report
-}
-
-fn masked_graph(mut rendered: Rendered, mask: &Mask) -> Graph {
-    for module in &mut rendered.modules {
-        mask.rewrite([&mut module.name].into_iter().chain(&mut module.needs).chain(&mut module.provides));
-    }
-    Graph::of(&rendered)
 }
 
 fn compare(job: &CompareJob) -> Comparison {

@@ -28,10 +28,6 @@ impl Mask {
     pub fn apply(&self, text: &str) -> String {
         self.forms.get_or_init(|| forms_of(&self.values)).apply(text)
     }
-
-    pub fn rewrite<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
-        texts.into_iter().for_each(|text| *text = self.apply(text));
-    }
 }
 
 /// Besides the pipeline's own forms, a value may stand in a URL or in single-quoted YAML.

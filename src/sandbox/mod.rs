@@ -5,6 +5,7 @@
 //! sops included, at a limit, when its work is dropped, and when the controller dies.
 
 mod child;
+mod editor;
 mod group;
 mod job;
 mod lane;

@@ -10,29 +10,7 @@ spec:
     singular: konfigenv
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
-    - jsonPath: .status.columns.env
-      name: Env
-      type: string
-    - jsonPath: .status.conditions[?(@.type=="Ready")].status
-      name: Ready
-      type: string
-    - jsonPath: .status.columns.source
-      name: Source
-      type: string
-    - jsonPath: .status.columns.rendered
-      name: Rendered
-      type: string
-    - jsonPath: .status.columns.diff
-      name: Diff
-      type: string
-    - jsonPath: .status.conditions[?(@.type=="Ready")].message
-      name: Message
-      type: string
-    - jsonPath: .metadata.creationTimestamp
-      name: Age
-      type: date
-    name: v1alpha1
+  - name: v1alpha1
     schema:
       openAPIV3Schema:
         description: One env of a konfig project, kept rendered on a git branch.
@@ -418,3 +396,25 @@ spec:
     storage: true
     subresources:
       status: {}
+    additionalPrinterColumns:
+    - jsonPath: .status.columns.env
+      name: Env
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.columns.source
+      name: Source
+      type: string
+    - jsonPath: .status.columns.rendered
+      name: Rendered
+      type: string
+    - jsonPath: .status.columns.diff
+      name: Diff
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Scene, assert_has, await_failure, conditions};
+use crate::support::charts::Chart;
 use crate::support::controller::Env;
 use crate::support::env::{condition, spec_with};
 use crate::support::http_server::Response;
@@ -41,6 +42,28 @@ fn each_change_of_state_is_one_event() {
     let expected = ["Normal/Published", "Warning/StructuralValidationFailed", "Normal/Succeeded", "Normal/Published"];
     assert_eq!(await_events(&env, 4), expected);
     assert_has(env.events()[3]["note"].as_str().unwrap(), "+1 ~0 -1");
+}
+
+#[test]
+fn a_program_that_keeps_failing_is_tried_again_and_reported_once() {
+    let (scene, chart) = (Scene::start(), Chart::with_template("{{ fail \"out of tea\" }}"));
+    let release = |pin: String| format!("[Helm.release({{ {pin}, values: {{}}, extraOpts: ['-f', 'konfig.json'] }})]");
+    scene.commit_env(
+        "missing",
+        &release(chart.pin_at(&format!("{}/repo/gone", chart.server.url())).replace("1.0.0", "2.0.0")),
+    );
+    let commit = scene.commit(&release(chart.pin()));
+    let envs = [("prod", "out of tea"), ("missing", "/repo/gone")].map(|(name, words)| {
+        let env = scene.apply(name, json!({}));
+        let (_, message) = await_failure(&env, &commit);
+        assert_has(&message, words);
+        assert!(!message.contains(scene.controller.cache_dir().to_str().unwrap()), "{message}");
+        (env.object(), env)
+    });
+    until("both to be tried again", || scene.controller.renders() >= 8);
+    for (object, env) in envs {
+        assert_eq!((env.object(), await_events(&env, 1)), (object, vec!["Warning/HelmRenderError".to_owned()]));
+    }
 }
 
 #[test]
