@@ -14,6 +14,7 @@ mod set;
 mod terminal;
 mod tsconfig;
 mod types;
+mod usage;
 mod validate;
 
 use std::process::ExitCode;
@@ -23,10 +24,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::failure::Result;
 
 #[derive(Parser)]
+#[command(propagate_version = true)]
 #[command(name = "konfig", about, version = concat!("v", env!("CARGO_PKG_VERSION")), disable_version_flag = true)]
 struct Cli {
     /// Print the version
-    #[arg(short, long, action = clap::ArgAction::Version)]
+    #[arg(short, long, global = true, action = clap::ArgAction::Version)]
     version: (),
     #[command(subcommand)]
     command: Command,
@@ -83,7 +85,7 @@ impl Command {
             Command::Sandbox => crate::sandbox::serve(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "konfig", &mut script);
+                clap_complete::generate(shell, &mut usage::without_hidden(&Cli::command()), "konfig", &mut script);
                 terminal::say(String::from_utf8_lossy(&script).trim_end());
                 Ok(())
             }
@@ -95,8 +97,7 @@ impl Command {
 pub fn main() -> ExitCode {
     let succeeded = match Cli::try_parse() {
         Ok(cli) => cli.command.run().inspect_err(terminal::report).is_ok(),
-        // clap's own status for a usage error is 2, and ours for any failure is 1.
-        Err(usage) => usage.print().is_ok() && !usage.use_stderr(),
+        Err(refusal) => usage::answer(&refusal, Cli::command()),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

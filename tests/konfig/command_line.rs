@@ -10,6 +10,8 @@ fn the_version_is_printed_as_konfig_ts_prints_it() {
     for flag in ["--version", "-v"] {
         let expected = format!("konfig v{}\n", env!("CARGO_PKG_VERSION"));
         assert_eq!(Project::empty().run(&[flag]).succeeds().stdout, expected);
+        assert_eq!(Project::empty().run(&["build", "prod", flag]).succeeds().stdout, expected);
+        assert_eq!(Project::empty().run(&["helm", "fetch", flag]).succeeds().stdout, expected);
     }
 }
 
@@ -23,6 +25,23 @@ fn a_usage_error_has_status_1_and_names_the_fault() {
     }
     project.run(&["build", "--help"]).succeeds().prints("--no-cache");
     project.run(&["build", "prdo"]).fails().prints("EnvEntryNotFound").prints("did you mean 'prod'?");
+}
+
+#[test]
+fn a_usage_error_in_a_json_mode_is_one_json_value() {
+    let project = Project::with_env(&env_of("[]"));
+    for args in [["build", "prod", "--frost", "--log", "json"], ["diff", "prod", "--format=json", "--flag", "frost"]] {
+        let json = project.run(&args).fails().json();
+        assert_eq!((json["env"].as_str(), json["error"].as_str()), (Some("prod"), Some("UsageError")));
+        assert!(json["message"].as_str().unwrap().contains("frost"), "{json}");
+    }
+}
+
+#[test]
+fn completions_leave_out_the_commands_that_only_konfig_runs() {
+    for shell in ["bash", "zsh", "fish"] {
+        Project::empty().run(&["completions", shell]).succeeds().prints("validate").never_prints("git-worker");
+    }
 }
 
 #[test]
