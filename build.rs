@@ -13,6 +13,8 @@ use oxc::span::SourceType;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{CatchResultExt, Context, Ctx, Module, Runtime, WriteOptions};
 
+#[path = "src/eval/namespaces.rs"]
+mod namespaces;
 #[path = "src/eval/transpile.rs"]
 mod transpile;
 

@@ -44,6 +44,7 @@ impl Args {
     fn build(&self) -> Result<()> {
         let context = self.target.context();
         let mut project = Project::open(terminal::surroundings()?)?;
+        project.forget_config_reads();
         let out = project.out_dir(&context)?;
         project.surroundings.memo = (!self.no_cache).then(|| cache::helm_memo(&project, &context));
         let cache = (!self.no_cache).then(|| cache::Cache::open(&project, &context)).transpose()?;

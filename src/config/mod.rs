@@ -23,6 +23,9 @@ pub struct Config {
     /// The folder that holds the file.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// The whole file, without its layout.
+    #[serde(skip)]
+    pub json: String,
     root: String,
     envs: BTreeMap<String, Env>,
     out_dir: OutDir,
@@ -76,9 +79,9 @@ impl Config {
 
     fn decode(folder: &Path, path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let json = json::decode("ConfigParseError", path, bytes, SCHEMA)?;
-        let config = serde_json::from_value(json)
+        let config = Config::deserialize(&json)
             .map_err(|error| Failure::new("ConfigParseError", format!("{}: {error}", path.display())))?;
-        Ok(Config { folder: folder.to_owned(), ..config })
+        Ok(Config { folder: folder.to_owned(), json: json.to_string(), ..config })
     }
 
     pub fn root(&self) -> PathBuf {

@@ -11,7 +11,7 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Promise, Runtime, Value};
 
 use super::modules::Code;
-use super::transpile::BUILT_IN;
+use super::transpile::{BUILT_IN, GUARDED};
 use super::{Session, host};
 use crate::failure::{Failure, Result};
 use crate::pipeline::World;
@@ -56,6 +56,7 @@ fn load_driver<'js>(ctx: &Ctx<'js>, session: &Rc<Session>) -> rquickjs::Result<O
     evaluated.finish::<()>()?;
     let driver = module.namespace()?;
     session.describe.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("describe")?)));
+    session.guard.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("guard")?)));
     Ok(driver)
 }
 
@@ -133,7 +134,7 @@ impl Resolver for Imports {
     ) -> rquickjs::Result<String> {
         if let Some(kind) = attributes.map(|it| it.get_type()).transpose()?.flatten().filter(|kind| kind != "json") {
             let reason = format!("`with {{ type: \"{kind}\" }}` is unsupported in konfig");
-            return Err(self.0.throw(ctx, &super::resolve::unresolved(name, &reason)));
+            return Err(self.0.throw(ctx, &super::resolve::unresolved(name.trim_end_matches(GUARDED), &reason)));
         }
         self.0.modules.resolve(base, name).map_err(|failure| self.0.throw(ctx, &failure))
     }
@@ -154,6 +155,9 @@ impl Loader for Imports {
             Code::Source(code) => {
                 let module = Module::declare(ctx.clone(), name, code)?;
                 describe_location(&module.meta()?, name)?;
+                if let Some(guard) = session.guard.borrow().clone() {
+                    guard.restore(ctx)?.call::<_, ()>(("import.meta", module.meta()?))?;
+                }
                 Ok(module)
             }
         }

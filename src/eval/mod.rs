@@ -9,6 +9,7 @@ mod engine;
 mod errors;
 mod host;
 mod modules;
+mod namespaces;
 mod nesting;
 mod packages;
 mod resolve;
@@ -40,6 +41,8 @@ struct Session {
     /// The places of the failures that were thrown into JavaScript.
     places: RefCell<Vec<Place>>,
     describe: RefCell<Option<Persistent<Function<'static>>>>,
+    /// `guard` of `src/sdk/runtime/guard.ts`.
+    guard: RefCell<Option<Persistent<Function<'static>>>>,
     exit_code: Cell<u8>,
 }
 
@@ -54,6 +57,7 @@ impl Session {
             rejections: Default::default(),
             places: Default::default(),
             describe: Default::default(),
+            guard: Default::default(),
             exit_code: Default::default(),
         }
     }

@@ -61,7 +61,7 @@ impl Modules {
         match sdk::entry(bare) {
             Some(path) => Ok(format!("{BUILT_IN}{path}{}", &specifier[bare.len()..])),
             None if sdk::is_reserved(bare) => Err(unresolved(bare, "it is unsupported in konfig")),
-            None => Ok(self.resolver.resolve(folder, specifier)?.display().to_string()),
+            None => Ok(self.resolver.resolve(folder, bare)?.display().to_string()),
         }
     }
 
@@ -105,8 +105,10 @@ impl Modules {
             let leads_there = |specifier| self.resolve(importer, specifier).is_ok_and(|name| name.starts_with(module));
             let (specifier, _, offset) =
                 it.imports.iter().find(|(from, name, _)| name == wanted && leads_there(from))?;
-            let reason =
-                if module.starts_with(BUILT_IN) { "it is unsupported in konfig" } else { "there is no such export" };
+            let reason = match module.starts_with(BUILT_IN) {
+                true => "it is unsupported in konfig",
+                false => "there is no such export (a type is passed on with `export type`)",
+            };
             let failure =
                 Failure::new("ImportError", format!("cannot import `{wanted}` from \"{specifier}\": {reason}"));
             Some(failure.at(Place::at_offset(importer, &it.source, *offset as usize)))

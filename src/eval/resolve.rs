@@ -35,7 +35,8 @@ impl Resolver {
     pub fn resolve(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
         let found = if let Some(path) = explicit_path(specifier) {
             let path = folder.join(path);
-            let found = if specifier.ends_with('/') { self.index(&path) } else { self.file(&path) };
+            let is_folder = matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
+            let found = if is_folder { self.index(&path) } else { self.file(&path) };
             if let (None, Err(error)) = (&found, self.files.probe(&normalize(&path)))
                 && error.kind() == ErrorKind::PermissionDenied
             {

@@ -1,20 +1,22 @@
-//! TypeScript to JavaScript. `build.rs` includes this file too, so it depends on nothing else in the crate.
+//! TypeScript to JavaScript. `build.rs` includes this file too, so it uses only `namespaces` of the crate.
 
 use std::path::Path;
 
-use oxc::allocator::Allocator;
+use oxc::allocator::{Allocator, TakeIn};
 use oxc::ast::ast::{
-    ExportSpecifier, Expression, ImportDeclaration, ImportDeclarationSpecifier, ImportExpression, ImportOrExportKind,
-    ModuleExportName, Program, Statement, StringLiteral,
+    BinaryOperator, ExportSpecifier, Expression, ImportDeclaration, ImportDeclarationSpecifier, ImportExpression,
+    ImportOrExportKind, ModuleExportName, Program, Statement, StringLiteral,
 };
 use oxc::ast::builder::AstBuilder;
-use oxc::ast_visit::VisitMut;
+use oxc::ast_visit::{VisitMut, walk_mut};
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc::diagnostics::Diagnostics;
 use oxc::parser::Parser;
 use oxc::semantic::SemanticBuilder;
 use oxc::span::SourceType;
 use oxc::transformer::{TransformOptions, Transformer};
+
+use super::namespaces;
 
 /// The start of a built-in module's name; its path below `src/sdk` follows.
 pub const BUILT_IN: &str = "konfig:sdk/";
@@ -56,6 +58,9 @@ pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Output,
     let analysed = SemanticBuilder::new_compiler().with_excess_capacity(2.0).with_enum_eval(true).build(&program);
     first_error(&analysed.diagnostics)?;
     let scoping = analysed.semantic.into_scoping();
+    if let Some(qualified) = namespaces::qualify_members(&program, &scoping)? {
+        return transpile(path, &qualified, options);
+    }
     let mut transform = TransformOptions::default();
     transform.typescript.allow_namespaces = true;
     first_error(&Transformer::new(&allocator, path, &transform).build_with_scoping(scoping, &mut program).diagnostics)?;
@@ -145,10 +150,11 @@ impl<'a> Guard<'a, '_> {
 
 impl<'a> VisitMut<'a> for Guard<'a, '_> {
     fn visit_import_expression(&mut self, import: &mut ImportExpression<'a>) {
-        if let Expression::StringLiteral(source) = &mut import.source
-            && (self.applies)(&source.value, false)
-        {
-            self.mark(source);
-        }
+        walk_mut::walk_import_expression(self, import);
+        // The specifier may be computed, so every one is marked. The mark means nothing on a project's own module.
+        let (builder, span) = (AstBuilder::new(self.allocator), import.span);
+        let (source, mark) =
+            (import.source.take_in(&builder), Expression::new_string_literal(span, GUARDED, None, &builder));
+        import.source = Expression::new_binary_expression(span, source, BinaryOperator::Addition, mark, &builder);
     }
 }

@@ -33,6 +33,7 @@ struct Entry {
 
 pub struct Cache<'a> {
     project: &'a Project,
+    context: &'a RenderContext,
     out: PathBuf,
     keeps_clusters: bool,
     path: PathBuf,
@@ -59,12 +60,12 @@ fn context_digest(context: &RenderContext) -> Digest {
 }
 
 impl<'a> Cache<'a> {
-    pub fn open(project: &'a Project, context: &RenderContext) -> Result<Self> {
+    pub fn open(project: &'a Project, context: &'a RenderContext) -> Result<Self> {
         let _span = tracing::info_span!("cache").entered();
         let out = project.out_dir(context)?;
         let mut declared = context_digest(context);
         let binary = std::env::current_exe().map(|path| pipeline::file_fingerprint(&path)).unwrap_or_default();
-        declared.add(env!("CARGO_PKG_VERSION")).add(binary);
+        declared.add(env!("CARGO_PKG_VERSION")).add(binary).add(&project.config.json);
         let files = declared_files(project, &out);
         let hash =
             |path: &PathBuf| Ok(Disk.read(path).map_or_else(|error| error.to_string(), |bytes| sha256_hex(&bytes)));
@@ -73,6 +74,7 @@ impl<'a> Cache<'a> {
         }
         Ok(Cache {
             project,
+            context,
             keeps_clusters: project.is_env_folder(context, &out),
             out,
             path: entry_path(project, context),
@@ -125,7 +127,8 @@ impl<'a> Cache<'a> {
         let values: Vec<_> = inputs.variables.iter().map(|name| (name, surroundings.variables.get(name))).collect();
         let names = inputs.listed_variables.then(|| surroundings.variables.keys());
         let folder = inputs.used_working_folder.then_some(&surroundings.start);
-        self.declared.clone().add(inputs.digest()).add(format!("{:?}", (values, names, folder))).hex()
+        let flags = inputs.used_flag_order.then_some(&self.context.flags);
+        self.declared.clone().add(inputs.digest()).add(format!("{:?}", (values, names, folder, flags))).hex()
     }
 
     fn hash_on_disk(&self, own_folders: &BTreeSet<String>) -> io::Result<String> {
@@ -163,7 +166,7 @@ fn tree_hash<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<[u8]>)>) -> St
     digest.hex()
 }
 
-/// konfig.json, every file under the root, and what `cacheInclude` matches.
+/// Every file under the root, and what `cacheInclude` matches.
 fn declared_files(project: &Project, out: &Path) -> Vec<PathBuf> {
     let config = &project.config;
     let (root, manifests, disk) = (config.root(), config.manifests(), Recorder::new(Arc::new(Disk)));
@@ -171,7 +174,7 @@ fn declared_files(project: &Project, out: &Path) -> Vec<PathBuf> {
     let output = if root.starts_with(&manifests) { out } else { &manifests };
     let enters = |folder: &Path| !LEFT_OUT.contains(&glob::file_name(folder)) && !folder.starts_with(output);
     let included = config.cache_include.iter().flat_map(|pattern| glob::expand(&disk, &config.folder, pattern));
-    let mut files = BTreeSet::from([config.folder.join(crate::config::FILE_NAME)]);
+    let mut files = BTreeSet::new();
     for path in included.filter(|path| !path.starts_with(output)).chain([root.clone()]) {
         files.extend(disk.is_file(&path).then(|| path.clone()));
         glob::walk(&disk, &path, usize::MAX, &enters, &mut |path, entry| {

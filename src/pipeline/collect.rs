@@ -75,7 +75,7 @@ impl<'a> Collector<'a> {
                 return self.raw_yaml(content, text("origin"), depth);
             }
             (.., Some(_), Some(_)) => return self.resource(value, self.apps.len().checked_sub(1)),
-            (.., Some(kind), None) => self.dropped(&format!("a {kind} with no metadata.name")),
+            (.., Some(kind), None) => self.dropped(&format!("an object of kind {kind} with no metadata.name")),
             _ if value.as_str().is_some_and(|text| !text.is_empty()) => self.dropped("a string in a list"),
             _ => {}
         }

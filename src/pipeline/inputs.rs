@@ -30,6 +30,7 @@ pub struct Inputs {
     pub variables: BTreeSet<String>,
     pub listed_variables: bool,
     pub used_working_folder: bool,
+    pub used_flag_order: bool,
     /// The [`program_fingerprint`] of each program that was run. Another helm may render other bytes.
     pub programs: BTreeMap<String, String>,
     /// A program ran whose answer may change at any time, as that of a secret source does.

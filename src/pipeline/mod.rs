@@ -52,6 +52,11 @@ impl Project {
         }
     }
 
+    /// Leaves the bytes of konfig.json out of a render's inputs, for a caller that compares [`Config::json`] itself.
+    pub fn forget_config_reads(&mut self) {
+        self.files = Recorder::new(self.surroundings.source.clone());
+    }
+
     /// A fresh view for one evaluation.
     pub fn world(&self) -> Arc<World> {
         World::new(self.surroundings.clone(), &self.config, self.files.clone())

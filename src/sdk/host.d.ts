@@ -25,6 +25,8 @@ export function stat(path: string): { readonly type: "File" | "Directory"; reado
 export function cwd(): string
 export function env(name: string): string | undefined
 export function envNames(): string[]
+/** Makes the order of the flags an input of the build cache. */
+export function usedFlagOrder(): void
 
 // Reporting
 

@@ -23,6 +23,16 @@ const KEY_VARIABLES: [&str; 11] = [
     "GOOGLE_OAUTH_ACCESS_TOKEN",
     "VAULT_TOKEN",
 ];
+/// The variables by which sops adds recipients, or finds other rules.
+const RECIPIENT_VARIABLES: [&str; 7] = [
+    "SOPS_AGE_RECIPIENTS",
+    "SOPS_AZURE_KEYVAULT_URLS",
+    "SOPS_CONFIG",
+    "SOPS_GCP_KMS_IDS",
+    "SOPS_KMS_ARN",
+    "SOPS_PGP_FP",
+    "SOPS_VAULT_URIS",
+];
 const RECIPIENT_FLAGS: [&str; 5] = ["--age", "--kms", "--gcp-kms", "--azure-kv", "--pgp"];
 
 fn sops(world: &World, workspace: &Workspace) -> Result<Command> {
@@ -53,6 +63,11 @@ pub fn sops_encrypt(world: &World, plaintext: &str, recipients: &[String], data_
     }
     note_encrypted(world, plaintext);
     let mut workspace = Workspace::new(world, "sops");
+    if world.confinement().is_none() {
+        RECIPIENT_VARIABLES.iter().for_each(|name| _ = world.variable(name));
+        // The rules in the file that this names are an input too.
+        world.variable("SOPS_CONFIG").map(|path| workspace.file(path)).transpose()?;
+    }
     let config =
         if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut workspace)? };
     let mut command = sops(world, &workspace)?;

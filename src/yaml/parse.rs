@@ -37,7 +37,13 @@ impl From<ParseError> for Failure {
 /// One value per document, null for an empty one.
 pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
     let text = tidy(text);
-    let mut reader = Reader { events: Events::new(&text), dialect, anchors: HashMap::new(), copied: 0 };
+    // kubectl reads such a text as JSON, which allows a few things that YAML does not, such as `\ud83d\ude00`.
+    let as_json = || text.trim_start().starts_with('{').then(|| serde_json::from_str(&text).ok()).flatten();
+    read_documents(&text, dialect).or_else(|error| as_json().map(|value| vec![value]).ok_or(error))
+}
+
+fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
+    let mut reader = Reader { events: Events::new(text), dialect, anchors: HashMap::new(), copied: 0 };
     let mut documents = Vec::new();
     loop {
         match reader.events.next()? {

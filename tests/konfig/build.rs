@@ -196,3 +196,32 @@ fn verbose_names_the_span_on_standard_error_only() {
     assert_eq!(run.json()["files"], 1);
     assert!(run.stderr.contains("konfig.render.prod"), "{run:?}");
 }
+
+#[test]
+fn the_order_of_flags_counts_once_the_code_walks_through_them() {
+    for (value, other_order_hits) in [("flags.get('a')", true), ("[...flags.keys()].join()", false)] {
+        let object = format!("{{ kind: 'A', metadata: {{ name: 'a' }}, value: {value} }}");
+        let project = Project::with_env(&env_of(&format!("[Manifest.make(({{ flags }}) => ({object}))]")));
+        let hits = |a, b| is_cached(&mut project.command(&["build", "prod", "--log=json", "--flag", a, "--flag", b]));
+        assert!(!hits("a=1", "b=2") && hits("a=1", "b=2"));
+        assert_eq!(hits("b=2", "a=1"), other_order_hits, "{value}");
+    }
+}
+
+#[test]
+fn konfig_json_counts_by_its_content_and_not_by_its_layout() {
+    let project = Project::with_env(&config_map("{}"));
+    let config = r#"{"root": "env", "envs": {"prod": {"entry": "prod.ts"}}, "outDir": {"manifests": "../out"}}"#;
+    assert!(!hits(project.write("konfig.json", config)));
+    assert!(hits(project.write("konfig.json", config.replace(", ", ",\n"))));
+    assert!(!hits(project.write("konfig.json", config.replacen('{', r#"{"modules": "m", "#, 1))));
+}
+
+#[test]
+fn a_promise_or_a_manifest_in_a_list_gives_a_warning_and_no_file() {
+    let object = "{ kind: 'A', metadata: { name: 'a' } }";
+    let list = format!("{{ kind: 'List', items: [Manifest.make(() => 1), {object}] }}");
+    let project = Project::with_env(&env_of(&format!("[Manifest.make(async () => 1), {list}]")));
+    project.run(&["build", "prod"]).succeeds().prints("'main': a Promise").prints("'main': a Manifest");
+    assert_eq!(project.tree("out/prod").into_keys().collect::<Vec<_>>(), ["main/A-a.yaml"]);
+}

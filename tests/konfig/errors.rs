@@ -40,6 +40,9 @@ fn what_is_not_built_in_is_named_as_unsupported() {
         ("import { Effect } from 'effect'\nexport const make = Effect.forkChild", "Effect.forkChild", "lib.ts:2:"),
         ("import * as E from 'effect/Effect'\nexport const make = E.forkChild", "Effect.forkChild", "lib.ts:2:"),
         ("export const make = (await import('effect')).Stream", "effect.Stream", "lib.ts:1:"),
+        ("const name = 'effect'\nexport const make = (await import(name)).Stream", "effect.Stream", "lib.ts:2:"),
+        ("export const make = import.meta.main", "import.meta.main", "lib.ts:1:"),
+        ("process.exitCode = 3\nexport const make = 1", "process.exitCode", "lib.ts:1:"),
         ("import { cwd } from 'konfig:host'\nexport const make = cwd", "konfig:host", "lib.ts:1:21"),
         ("export const make = await import('konfig:sdk/runtime/driver.ts')", "konfig:sdk", ""),
     ];

@@ -134,3 +134,21 @@ fn nesting_past_the_limits_is_refused_and_never_a_crash() {
         project.write("env/prod.ts", source).run(&["build", "prod", "--no-cache"]).fails().prints(expected);
     }
 }
+
+#[test]
+fn json_that_project_code_parses_may_have_a_byte_order_mark() {
+    let project = Project::empty();
+    let script = "import fs from 'node:fs'\nconsole.log(JSON.parse(fs.readFileSync('images.json', 'utf8')).api)";
+    project.write("show.ts", script).write("images.json", "\u{FEFF}{\"api\": \"é\"}\r\n");
+    assert_eq!(project.run(&["run", "show.ts"]).succeeds().stderr, "é\n");
+    project.write("images.json", utf16("\u{FEFF}{}", u16::to_le_bytes));
+    project.run(&["run", "show.ts"]).fails().prints("UTF-16");
+}
+
+#[test]
+fn embedded_json_may_spell_a_character_as_a_surrogate_pair() {
+    let project = Project::with_env(&env_of("[Manifest.embedYaml({ path: 'a.json' })]"));
+    project.write("a.json", r#"{"kind": "A", "metadata": {"name": "a"}, "mood": "\ud83d\ude00"}"#);
+    project.run(&["build", "prod"]).succeeds();
+    assert!(project.read("out/prod/main/A-a.yaml").ends_with("mood: 😀\n"));
+}

@@ -296,3 +296,31 @@ fn unsupported_members_and_options_are_errors_that_name_them() {
         assert!(line.contains(name) && line.contains("unsupported"), "{expression}: {line}");
     }
 }
+
+#[test]
+fn members_of_a_namespace_are_live_and_shared_by_its_blocks() {
+    let run = run_script(
+        "const step = 'outer'
+         namespace Tally { export let n = 1; export const step = 2 }
+         namespace Tally {
+           export var last: object
+           export function add(by = step) { n += by; last = { n } }
+           export const own = (n: number) => n
+           export namespace Reset { export const to = (value: number) => ({ n } = { n: value }) }
+         }
+         Tally.add(); console.log(Tally.n)
+         Tally.n = 10; Tally.add(); console.log(JSON.stringify(Tally.last), Tally.own(5))
+         Tally.Reset.to(0); console.log(Tally.n, step)",
+    );
+    assert_eq!(run.succeeds().stderr, "3\n{\"n\":12} 5\n0 outer\n");
+    run_script("namespace A { export let n = 1; export class A {}; n++ }").fails().prints("unsupported");
+}
+
+#[test]
+fn a_specifier_of_dots_means_the_folder_and_not_a_file_of_its_name() {
+    let project = Project::empty();
+    project.write("api.ts", "export default 'file'").write("api/index.ts", "export default 'index'");
+    project.write("api/a/index.ts", "export { default } from '..'");
+    project.write("api/use.ts", "import a from '.'; import b from './a'; import c from '../api'; console.log(a, b, c)");
+    assert_eq!(project.run(&["run", "api/use.ts"]).succeeds().stderr, "index index file\n");
+}

@@ -25,6 +25,7 @@ pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
         "cwd"() => Ok(session.world.locate("").to_string_lossy().into_owned());
         "env"(name: Text) => Ok(session.world.variable(&name.0).map(str::to_owned));
         "envNames"() => Ok(session.world.variable_names());
+        "usedFlagOrder"() => done(|| session.world.files.update(|inputs| inputs.used_flag_order = true));
         "log"(line: Text) => done(|| session.world.log(&line.0));
         "warn"(text: Text) => done(|| session.world.warn(&text.0));
         "conceal"(plaintext: Text) => done(|| session.world.conceal(&plaintext.0));

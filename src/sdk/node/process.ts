@@ -1,7 +1,7 @@
 // `node:process`, and the global `process`.
 
 import { cwd, env as readVariable, envNames } from "konfig:host"
-import { guard } from "../runtime/guard.ts"
+import { guard, unsupported } from "../runtime/guard.ts"
 
 export { cwd }
 
@@ -40,5 +40,12 @@ export interface Process {
 }
 
 const process: Process = guard("process", { env, cwd })
+
+// A script that sets this means to fail, and must not pass for a success.
+Object.defineProperty(process, "exitCode", { get: refuseExitCode, set: refuseExitCode })
+
+function refuseExitCode(): never {
+  throw unsupported("process.exitCode")
+}
 
 export default process

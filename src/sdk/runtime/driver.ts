@@ -1,6 +1,7 @@
 // What the host calls (src/eval/mod.rs): it loads an env, runs it and renders its manifests.
 
 import "./globals.ts"
+import { usedFlagOrder } from "konfig:host"
 import { buildCR } from "../argocd/cr.ts"
 import { squash } from "../effect/Cause.ts"
 import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
@@ -11,6 +12,7 @@ import { Located } from "./describe.ts"
 import { deliver, type Sink } from "./results.ts"
 
 export { describe } from "./describe.ts"
+export { guard } from "./guard.ts"
 
 type Outcome = Exit<unknown, unknown>
 type AppOfApps = Omit<Parameters<typeof buildCR>[0], "app">
@@ -142,6 +144,19 @@ async function renderApps(env: Env, context: object, services: Services, sink: S
   runChecks()
 }
 
+/** Flags in another order are the same input of the build cache, unless the code walks through them. */
+function flagMap(flags: ReadonlyArray<readonly [string, string]>): Map<string, string> {
+  const map = new Map(flags)
+  for (const name of ["entries", "forEach", "keys", "values", Symbol.iterator] as const) {
+    const value = (...args: unknown[]): unknown => {
+      usedFlagOrder()
+      return Reflect.apply(Map.prototype[name], map, args)
+    }
+    Object.defineProperty(map, name, { value })
+  }
+  return map
+}
+
 export async function renderEnv(
   entry: string,
   sink: Sink,
@@ -150,7 +165,7 @@ export async function renderEnv(
   k8sVersion: string | undefined,
   flags: ReadonlyArray<readonly [string, string]>
 ): Promise<void> {
-  const given = { env, cluster, k8sVersion, flags: flags.length > 0 ? new Map(flags) : undefined }
+  const given = { env, cluster, k8sVersion, flags: flags.length > 0 ? flagMap(flags) : undefined }
   const context = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
   const program = await loadProgram(entry)
   const scope = openScope()

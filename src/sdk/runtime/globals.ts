@@ -5,6 +5,7 @@ import process from "../node/process.ts"
 import { structuredClone } from "./clone.ts"
 import { console } from "./console.ts"
 import { unsupported } from "./guard.ts"
+import { installJsonParse } from "./json.ts"
 import { installLocaleMethods } from "./locale.ts"
 import { URLSearchParams } from "./search-params.ts"
 import { atob, btoa, TextDecoder, TextEncoder } from "./text.ts"
@@ -73,4 +74,5 @@ for (const name of REFUSED) {
   })
 }
 
+installJsonParse()
 installLocaleMethods()

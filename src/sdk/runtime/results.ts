@@ -25,8 +25,19 @@ export function deliver(sink: Sink, result: unknown): void {
   if (value._tag === "RawYaml" && typeof value.content === "string") {
     sink.yaml(value.content, typeof value.origin === "string" ? value.origin : undefined)
   } else if (typeof value.kind === "string") {
-    sink.object(value)
+    sink.object(value.kind.endsWith("List") ? withoutManifests(sink, value) : value)
   } else if (MANIFEST in value) {
     sink.dropped("a Manifest as the result of another (render it with `renderManifest`)")
+  } else if (value instanceof Promise) {
+    sink.dropped("a Promise as the result of a manifest (return `Effect.promise` in its place)")
   }
+}
+
+/** A Manifest among the items of a list is dropped like any other, and cannot cross to the host. */
+function withoutManifests(sink: Sink, list: Readonly<Record<string, unknown>>): object {
+  const { items } = list
+  if (!Array.isArray(items)) return list
+  const isManifest = (item: unknown): boolean => MANIFEST in Object(item)
+  deliver(sink, items.filter(isManifest))
+  return { ...list, items: items.filter((item) => !isManifest(item)) }
 }

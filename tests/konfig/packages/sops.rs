@@ -118,6 +118,15 @@ fn with_no_recipients_the_backend_takes_them_from_sops_yaml() {
     assert!(sops(&project, &["--decrypt", EMITTED]).contains(PASSWORD));
 }
 
+#[test]
+fn another_recipient_in_the_variables_of_sops_is_a_cache_miss() {
+    let project = encrypting("recipients: {}");
+    for recipient in [age_key(&project, "old.txt"), age_key(&project, "key.txt")] {
+        Run::of(project.command(&["build", "prod"]).env("SOPS_AGE_RECIPIENTS", &recipient)).succeeds();
+        assert!(project.read(EMITTED).contains(&recipient));
+    }
+}
+
 fn sops_secret(namespace: &str, templates: &[&str]) -> String {
     let template = |name| format!("    - name: {name}\n      stringData: {{user: brewer, password: {PASSWORD}}}\n");
     let templates: String = templates.iter().map(template).collect();
