@@ -270,7 +270,10 @@ impl<'js> IntoJs<'js> for &Value {
 pub struct Text(pub String);
 
 impl<'js> rquickjs::FromJs<'js> for Text {
-    fn from_js(_: &Ctx<'js>, value: rquickjs::Value<'js>) -> Result<Self> {
+    fn from_js(ctx: &Ctx<'js>, value: rquickjs::Value<'js>) -> Result<Self> {
+        if !value.is_string() {
+            return Err(Exception::throw_type(ctx, &format!("expected a string, found {}", value.type_name())));
+        }
         rquickjs::String::from_value(value)?.to_string_lossy().map(Text)
     }
 }

@@ -19,6 +19,8 @@ use crate::source::normalize;
 use crate::{sdk, text};
 
 pub const HOST: &str = "konfig:host";
+/// The engine's time grows with the square of a module's exports, so a larger object has only its default export.
+const MAX_JSON_EXPORTS: usize = 10_000;
 
 pub enum Code {
     Host,
@@ -149,9 +151,9 @@ fn json_module(name: &str, source: &str) -> Result<String> {
     json::parse::<IgnoredAny>("SyntaxError", name, source)?;
     let quote = |text: &str| serde_json::Value::from(text).to_string();
     let mut code = format!("const value = JSON.parse({})\nexport default value\n", quote(source));
-    let keys = serde_json::from_str::<HashMap<String, IgnoredAny>>(source).unwrap_or_default().into_keys();
-    // The engine holds at most 65,535 variables in a module; past that only the default export is offered.
-    for (index, key) in keys.filter(|key| key != "default").enumerate().take(60_000) {
+    let keys = serde_json::from_str::<HashMap<String, IgnoredAny>>(source).ok();
+    let keys = keys.filter(|keys| keys.len() <= MAX_JSON_EXPORTS).unwrap_or_default().into_keys();
+    for (index, key) in keys.filter(|key| key != "default").enumerate() {
         _ = writeln!(code, "const v{index} = value[{key}]\nexport {{ v{index} as {key} }}", key = quote(&key));
     }
     Ok(code)

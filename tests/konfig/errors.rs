@@ -59,6 +59,12 @@ fn a_value_that_yaml_cannot_hold_is_named_by_its_path() {
 }
 
 #[test]
+fn a_path_that_is_no_string_is_refused_in_plain_words() {
+    let project = Project::with_env(&env_of("[Manifest.embedYaml({ path: new URL(import.meta.url) })]"));
+    project.run(&["build", "prod"]).fails().prints("EmbedYamlReadError").prints("expected a string, found object");
+}
+
+#[test]
 fn a_promise_that_never_settles_is_an_error_and_no_hang() {
     failure_of("export const make = await new Promise(() => {})").prints("nothing will settle");
 }

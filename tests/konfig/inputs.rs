@@ -152,3 +152,14 @@ fn embedded_json_may_spell_a_character_as_a_surrogate_pair() {
     project.run(&["build", "prod"]).succeeds();
     assert!(project.read("out/prod/main/A-a.yaml").ends_with("mood: 😀\n"));
 }
+
+#[test]
+fn a_json_object_past_the_limit_of_named_exports_keeps_its_default_export() {
+    let table: serde_json::Value = (0..70_000).map(|n| (format!("k{n}"), n)).collect();
+    let project = Project::empty();
+    project.write("table.json", table.to_string());
+    project.write("all.ts", "import table from './table.json'; console.log(table.k69999)");
+    assert_eq!(project.run(&["run", "all.ts"]).succeeds().stderr, "69999\n");
+    project.write("one.ts", "import { k1 } from './table.json'; console.log(k1)");
+    project.run(&["run", "one.ts"]).fails().prints("`k1`");
+}
