@@ -10,13 +10,14 @@ use std::{env, fs, thread};
 use fastrand::Rng;
 use serde_json::json;
 
-use super::{Scene, env_file};
+use super::Scene;
 use crate::support::git_server::Repo;
-use crate::support::project::{Project, Tree};
+use crate::support::project::{Project, Tree, env_of};
 
 /// Name and target branch. Two share a branch, and one publishes to its own source.
 const ENVS: [(&str, &str); 3] = [("east", "rendered"), ("west", "rendered"), ("home", "main")];
-const MANIFESTS: &str = "JSON.parse(fs.readFileSync('state.json', 'utf8')).map(([name, v]) => map(name, { v }))";
+const MANIFESTS: &str = "state.map(([name, v]) => \
+    Manifest.make(() => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { v } })))";
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -95,8 +96,9 @@ fn a_kill_at_any_moment_leaves_only_complete_renders_and_loses_no_commit() {
     let (mut scene, mut random) = (Scene::start(), Rng::with_seed(seed));
     let repo = scene.repo.at(scene.repo.url());
     change_source(&repo, &mut random);
+    let env_file = format!("import state from '../state.json'\n{}", env_of(MANIFESTS));
     for (name, _) in ENVS {
-        repo.commit("main", &[(&format!("env/{name}.ts"), &env_file(MANIFESTS))]);
+        repo.commit("main", &[(&format!("env/{name}.ts"), &env_file)]);
     }
     // The time of a first publication sets the pace, so that kills fall in every step on any machine.
     let start = Instant::now();
@@ -108,13 +110,14 @@ fn a_kill_at_any_moment_leaves_only_complete_renders_and_loses_no_commit() {
     let others = thread::scope(|scope| {
         let writer = scope.spawn(|| keep_writing(&repo, writers_random, pace, &stop));
         let stopper = StopOnDrop(&stop);
-        for _ in 0..kills {
+        for kill in 1..=kills {
+            println!("kill {kill} of {kills} after {:.0?}", start.elapsed());
             scene.controller.stop();
             if random.u8(0..5) == 0 {
                 let _ = fs::remove_dir_all(scene.controller.cache_dir());
             }
             scene.controller.launch();
-            thread::sleep(pace.mul_f64(random.f64() * 2.0));
+            thread::sleep(pace.mul_f64(random.f64() * 1.5));
         }
         drop(stopper);
         writer.join().unwrap()
