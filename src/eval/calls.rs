@@ -8,7 +8,7 @@ use std::thread;
 
 use rquickjs::{Ctx, Function, Persistent, Promise};
 
-use super::Session;
+use super::Engine;
 use crate::failure::{Failure, Result};
 use crate::value::Value;
 
@@ -54,12 +54,12 @@ impl Calls {
     }
 
     /// Waits for one call and settles its promise; false if none is open.
-    pub fn finish_one(&self, session: &Session, ctx: &Ctx) -> rquickjs::Result<bool> {
+    pub fn finish_one(&self, engine: &Engine, ctx: &Ctx) -> rquickjs::Result<bool> {
         let Some((result, resolve, reject)) = self.next_result() else { return Ok(false) };
         self.run_waiting();
         match result {
             Ok(value) => resolve.restore(ctx)?.call::<_, ()>((&value,))?,
-            Err(failure) => reject.restore(ctx)?.call::<_, ()>((session.error_value(ctx, &failure)?,))?,
+            Err(failure) => reject.restore(ctx)?.call::<_, ()>((engine.error_value(ctx, &failure)?,))?,
         }
         Ok(true)
     }

@@ -12,7 +12,7 @@ use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Promise, Runt
 
 use super::modules::Code;
 use super::transpile::{BUILT_IN, GUARDED};
-use super::{Session, host};
+use super::{Engine, host};
 use crate::failure::{Failure, Result};
 use crate::pipeline::World;
 
@@ -26,41 +26,41 @@ const FIRST_COLLECTION_BYTES: usize = 512 << 20;
 /// Runs `work` with the exports of `src/sdk/runtime/driver.ts`. The thread needs [`THREAD_STACK_BYTES`].
 pub fn with_driver<T>(
     world: &Arc<World>,
-    work: impl for<'js> FnOnce(&Rc<Session>, Object<'js>) -> Result<T>,
+    work: impl for<'js> FnOnce(&Rc<Engine>, Object<'js>) -> Result<T>,
 ) -> Result<T> {
     let failed =
         |error: rquickjs::Error| Failure::new("Error", format!("the JavaScript engine did not start: {error}"));
     // A process renders once or twice and ends, so taking the heap apart would only waste time.
     let runtime = ManuallyDrop::new(Runtime::new().map_err(failed)?);
-    let session = ManuallyDrop::new(Rc::new(Session::new(world.clone())));
+    let engine = ManuallyDrop::new(Rc::new(Engine::new(world.clone())));
     let limit = world.confinement().map(|confinement| confinement.memory_bytes);
     runtime.set_max_stack_size(JS_STACK_BYTES);
     runtime.set_memory_limit(limit.unwrap_or(0));
     runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(limit.unwrap_or(usize::MAX) / 2));
-    runtime.set_loader(Imports(Rc::clone(&session)), Imports(Rc::clone(&session)));
-    let tracker = Rc::clone(&session);
+    runtime.set_loader(Imports(Rc::clone(&engine)), Imports(Rc::clone(&engine)));
+    let tracker = Rc::clone(&engine);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, is_handled| {
         tracker.rejections.track(&ctx, promise, reason, is_handled);
     })));
     ManuallyDrop::new(Context::full(&runtime).map_err(failed)?).with(|ctx| {
-        let driver = load_driver(&ctx, &session).map_err(|error| session.failure_of(&ctx, error))?;
-        let result = work(&session, driver);
-        session.calls.wind_down();
+        let driver = load_driver(&ctx, &engine).map_err(|error| engine.failure_of(&ctx, error))?;
+        let result = work(&engine, driver);
+        engine.calls.wind_down();
         result
     })
 }
 
-fn load_driver<'js>(ctx: &Ctx<'js>, session: &Rc<Session>) -> rquickjs::Result<Object<'js>> {
+fn load_driver<'js>(ctx: &Ctx<'js>, engine: &Rc<Engine>) -> rquickjs::Result<Object<'js>> {
     const DRIVER: &str = "runtime/driver.ts";
-    let (module, evaluated) = Imports(session.clone()).load(ctx, &format!("{BUILT_IN}{DRIVER}"), None)?.eval()?;
+    let (module, evaluated) = Imports(engine.clone()).load(ctx, &format!("{BUILT_IN}{DRIVER}"), None)?.eval()?;
     evaluated.finish::<()>()?;
     let driver = module.namespace()?;
-    session.describe.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("describe")?)));
-    session.guard.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("guard")?)));
+    engine.describe.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("describe")?)));
+    engine.guard.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("guard")?)));
     Ok(driver)
 }
 
-impl Session {
+impl Engine {
     /// Runs jobs and waits for programs until the promise that `started` gave has settled.
     pub fn settle<'js>(&self, ctx: &Ctx<'js>, started: rquickjs::Result<Promise<'js>>) -> Result<Value<'js>> {
         let promise = started.map_err(|error| self.failure_of(ctx, error))?;
@@ -122,7 +122,7 @@ impl Rejections {
 }
 
 /// The engine calls back into these while they run, as loading a module loads its imports.
-struct Imports(Rc<Session>);
+struct Imports(Rc<Engine>);
 
 impl Resolver for Imports {
     fn resolve<'js>(
@@ -147,15 +147,15 @@ impl Loader for Imports {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
-        let session = self.0.clone();
-        match session.modules.load(name).map_err(|failure| session.throw(ctx, &failure))? {
-            Code::Host => host::declare(ctx, name, &session),
+        let engine = self.0.clone();
+        match engine.modules.load(name).map_err(|failure| engine.throw(ctx, &failure))? {
+            Code::Host => host::declare(ctx, name, &engine),
             // SAFETY: `build.rs` wrote this bytecode with the same engine.
             Code::Bytecode(bytes) => unsafe { Module::load(ctx.clone(), bytes) },
             Code::Source(code) => {
                 let module = Module::declare(ctx.clone(), name, code)?;
                 describe_location(&module.meta()?, name)?;
-                if let Some(guard) = session.guard.borrow().clone() {
+                if let Some(guard) = engine.guard.borrow().clone() {
                     guard.restore(ctx)?.call::<_, ()>(("import.meta", module.meta()?))?;
                 }
                 Ok(module)

@@ -5,14 +5,14 @@ use std::io::{self, ErrorKind};
 use rquickjs::object::Property;
 use rquickjs::{Ctx, Exception, Function, Object, Value};
 
-use super::Session;
+use super::Engine;
 use super::convert::Text;
 use crate::failure::{Failure, Place};
 
-/// The hidden member of an error that holds its place, as an index into [`Session::places`].
+/// The hidden member of an error that holds its place, as an index into [`Engine::places`].
 const PLACE: &str = "konfig:place";
 
-impl Session {
+impl Engine {
     /// An `Error` with the failure's tag, fields and cause.
     pub fn error_value<'js>(&self, ctx: &Ctx<'js>, failure: &Failure) -> rquickjs::Result<Value<'js>> {
         let error = Exception::from_message(ctx.clone(), &failure.message)?.into_object();

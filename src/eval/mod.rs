@@ -25,6 +25,7 @@ use std::thread;
 
 use rquickjs::{Function, Persistent};
 
+use self::engine::with_driver;
 pub use self::sink::Output;
 pub use self::workspace_imports::workspace_imports;
 use crate::failure::{Failure, Place, Result};
@@ -32,7 +33,7 @@ use crate::pipeline::{RenderContext, World};
 use crate::value::Value;
 
 /// What the engine's thread keeps between calls from JavaScript.
-struct Session {
+struct Engine {
     world: Arc<World>,
     modules: modules::Modules,
     keys: convert::Keys,
@@ -46,9 +47,9 @@ struct Session {
     exit_code: Cell<u8>,
 }
 
-impl Session {
+impl Engine {
     fn new(world: Arc<World>) -> Self {
-        Session {
+        Engine {
             modules: modules::Modules::new(world.files.clone()),
             // The memory of confined code's programs counts against its limit.
             calls: calls::Calls::new(if world.confinement().is_some() { 4 } else { 12 }),
@@ -72,15 +73,15 @@ pub fn render(
 ) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     let evaluate = move || {
-        engine::with_driver(world, |session, driver| {
+        with_driver(world, |engine, driver| {
             let ctx = driver.ctx();
-            let sink = sink::Sink::new(session.clone(), sender);
+            let sink = sink::Sink::new(engine.clone(), sender);
             let started = driver.get::<_, Function>("renderEnv").and_then(|render| {
                 let flags: Vec<_> = context.flags.iter().map(|(key, value)| vec![key.as_str(), value]).collect();
                 let (cluster, version) = (context.cluster.as_deref(), context.k8s_version.as_deref());
                 render.call((path_text(entry), sink.to_js(ctx)?, context.env.as_str(), cluster, version, flags))
             });
-            let settled = session.settle(ctx, started);
+            let settled = engine.settle(ctx, started);
             sink.close();
             settled.map(drop)
         })
@@ -93,11 +94,11 @@ pub fn render(
 /// Runs a script to its end, and gives its exit status.
 pub fn run_script(world: &Arc<World>, script: &Path) -> Result<u8> {
     let evaluate = || {
-        engine::with_driver(world, |session, driver| {
+        with_driver(world, |engine, driver| {
             let started = driver.get::<_, Function>("runScript").and_then(|run| run.call((path_text(script),)));
-            session.settle(driver.ctx(), started)?;
-            session.run_to_end(driver.ctx())?;
-            Ok(session.exit_code.get())
+            engine.settle(driver.ctx(), started)?;
+            engine.run_to_end(driver.ctx())?;
+            Ok(engine.exit_code.get())
         })
     };
     on_engine_thread(evaluate, || ()).0
@@ -106,12 +107,12 @@ pub fn run_script(world: &Arc<World>, script: &Path) -> Result<u8> {
 /// For each file, the chart that it exports (null for none), or why it did not load.
 pub fn load_charts(world: &Arc<World>, files: &[PathBuf]) -> Result<Vec<Result<Value>>> {
     let evaluate = || {
-        engine::with_driver(world, |session, driver| {
+        with_driver(world, |engine, driver| {
             let ctx = driver.ctx();
             let load = |file: &PathBuf| {
                 let started = driver.get::<_, Function>("loadChart").and_then(|load| load.call((path_text(file),)));
-                convert::from_js(&session.settle(ctx, started)?, convert::Rules::Manifest, &session.keys)
-                    .map_err(|error| session.failure_of(ctx, error))
+                convert::from_js(&engine.settle(ctx, started)?, convert::Rules::Manifest, &engine.keys)
+                    .map_err(|error| engine.failure_of(ctx, error))
             };
             Ok(files.iter().map(load).collect())
         })
@@ -130,10 +131,10 @@ fn on_engine_thread<T: Send, U>(
     let span = tracing::Span::current();
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("engine".to_owned()).stack_size(engine::THREAD_STACK_BYTES);
-        let engine = builder.spawn_scoped(scope, move || span.in_scope(evaluate));
+        let spawned = builder.spawn_scoped(scope, move || span.in_scope(evaluate));
         let other = meanwhile();
-        let evaluated = match engine {
-            Ok(engine) => engine.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        let evaluated = match spawned {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => {
                 Err(Failure::new("RenderLimitExceeded", format!("the engine's thread did not start: {error}")))
             }

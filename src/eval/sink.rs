@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 
 use rquickjs::{Ctx, Function, Object, Result};
 
-use super::Session;
+use super::Engine;
 use super::convert::{self, Rules, Text};
 use crate::value::Value;
 
@@ -33,14 +33,14 @@ pub enum Output {
 }
 
 pub struct Sink {
-    session: Rc<Session>,
+    engine: Rc<Engine>,
     sender: RefCell<Option<Sender<Vec<Output>>>>,
     batch: RefCell<Vec<Output>>,
 }
 
 impl Sink {
-    pub fn new(session: Rc<Session>, sender: Sender<Vec<Output>>) -> Rc<Self> {
-        Rc::new(Sink { session, sender: RefCell::new(Some(sender)), batch: RefCell::default() })
+    pub fn new(engine: Rc<Engine>, sender: Sender<Vec<Output>>) -> Rc<Self> {
+        Rc::new(Sink { engine, sender: RefCell::new(Some(sender)), batch: RefCell::default() })
     }
 
     /// The `Sink` of `src/sdk/runtime/results.ts`.
@@ -49,7 +49,7 @@ impl Sink {
         for (name, output) in [("object", Output::Object as fn(_) -> _), ("application", Output::Application)] {
             let sink = self.clone();
             let push = move |value: rquickjs::Value<'js>| {
-                convert::from_js(&value, Rules::Manifest, &sink.session.keys).map(|value| sink.push(output(value)))
+                convert::from_js(&value, Rules::Manifest, &sink.engine.keys).map(|value| sink.push(output(value)))
             };
             object.set(name, Function::new(ctx.clone(), push)?)?;
         }

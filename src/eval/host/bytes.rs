@@ -2,21 +2,21 @@
 
 use std::rc::Rc;
 
-use base64::Engine;
+use base64::Engine as _;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use rquickjs::{Ctx, Exception, IntoJs, Object, Result, TypedArray};
 use sha2::Digest;
 use url::{Url, quirks};
 
-use crate::eval::Session;
+use crate::eval::Engine;
 use crate::eval::convert::Text;
 use crate::value::Value;
 
 type Bytes<'js> = TypedArray<'js, u8>;
 
-pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
-    functions! { exports, session, ctx;
+pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
+    functions! { exports, engine, ctx;
         "textToBytes"(text: Text, encoding: String) => Bytes::new_copy(ctx.clone(), decode(&ctx, text.0, &encoding)?);
         "bytesToText"(bytes: Bytes<'js>, encoding: String) => encode(&ctx, &copy(&bytes), &encoding);
         "hash"(algorithm: String, data: Bytes<'js>) => Bytes::new_copy(ctx.clone(), hash(&ctx, &algorithm, &copy(&data))?);

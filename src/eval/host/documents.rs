@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rquickjs::{Ctx, Exception, IntoJs, Object, Result};
 
 use crate::diff::{self, Diff, Redaction};
-use crate::eval::Session;
+use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
 use crate::pipeline::file_name_for;
 use crate::value::Value;
@@ -15,30 +15,30 @@ use crate::yaml::{self, Dialect};
 type Js<'js> = rquickjs::Value<'js>;
 type Files = BTreeMap<String, String>;
 
-pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
-    functions! { exports, session, ctx;
-        "serializeYaml"(value: Js<'js>) => Ok(yaml::serialize(&read(session, &value)?));
+pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
+    functions! { exports, engine, ctx;
+        "serializeYaml"(value: Js<'js>) => Ok(yaml::serialize(&read(engine, &value)?));
         "fileNameFor"(kind: Text, name: Text) => {
             file_name_for(&kind.0, &name.0).map_err(|failure| Exception::throw_message(&ctx, &failure.message))
         };
         "parseYaml"(text: Text, dialect: String) => {
             let dialect = if dialect == "core" { Dialect::Core } else { Dialect::Kubectl };
-            let documents = yaml::parse_all(&text.0, dialect).map_err(|error| session.throw(&ctx, &error.into()))?;
+            let documents = yaml::parse_all(&text.0, dialect).map_err(|error| engine.throw(&ctx, &error.into()))?;
             (&Value::Array(documents)).into_js(&ctx)
         };
         "redact"(value: Js<'js>, parent_key: Option<String>, normalize_numerics: bool) =>
-            (&Redaction { normalize_numerics }.apply(read(session, &value)?, parent_key.as_deref())).into_js(&ctx);
+            (&Redaction { normalize_numerics }.apply(read(engine, &value)?, parent_key.as_deref())).into_js(&ctx);
         "diffFiles"(left: Files, right: Files, normalize_numerics: bool) => {
             let diff = diff::diff_files(&left, &right, Redaction { normalize_numerics });
-            ctx.json_parse(diff.map_err(|failure| session.throw(&ctx, &failure))?.json())
+            ctx.json_parse(diff.map_err(|failure| engine.throw(&ctx, &failure))?.json())
         };
-        "formatDiff"(result: Js<'js>, format: String) => format_diff(&ctx, &read(session, &result)?, &format);
+        "formatDiff"(result: Js<'js>, format: String) => format_diff(&ctx, &read(engine, &result)?, &format);
     }
     Ok(())
 }
 
-fn read(session: &Session, value: &Js) -> Result<Value> {
-    convert::from_js(value, Rules::Manifest, &session.keys)
+fn read(engine: &Engine, value: &Js) -> Result<Value> {
+    convert::from_js(value, Rules::Manifest, &engine.keys)
 }
 
 fn format_diff(ctx: &Ctx, result: &Value, format: &str) -> Result<String> {

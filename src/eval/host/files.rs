@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rquickjs::{Ctx, IntoJs, Object, Result, TypedArray};
 
-use crate::eval::Session;
+use crate::eval::Engine;
 use crate::eval::convert::Text;
 use crate::eval::errors::throw_io;
 use crate::pipeline::Module;
@@ -13,25 +13,25 @@ use crate::source::Entry;
 use crate::text;
 use crate::value::Value;
 
-pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
-    functions! { exports, session, ctx;
-        "readBytes"(path: Text) => TypedArray::<u8>::new_copy(ctx.clone(), read(&ctx, session, &path.0)?);
-        "readText"(path: Text) => Ok(String::from_utf8_lossy(&read(&ctx, session, &path.0)?).into_owned());
-        "readDocument"(path: Text) => text::decode(read(&ctx, session, &path.0)?)
+pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
+    functions! { exports, engine, ctx;
+        "readBytes"(path: Text) => TypedArray::<u8>::new_copy(ctx.clone(), read(&ctx, engine, &path.0)?);
+        "readText"(path: Text) => Ok(String::from_utf8_lossy(&read(&ctx, engine, &path.0)?).into_owned());
+        "readDocument"(path: Text) => text::decode(read(&ctx, engine, &path.0)?)
             .map_err(|error| throw_io(&ctx, &io::Error::other(error), &path.0));
-        "readDir"(path: Text) => session.world.files.list(&session.world.locate(&path.0))
+        "readDir"(path: Text) => engine.world.files.list(&engine.world.locate(&path.0))
             .map_err(|error| throw_io(&ctx, &error, &path.0));
-        "stat"(path: Text) => stat(&ctx, session, &path.0);
-        "cwd"() => Ok(session.world.locate("").to_string_lossy().into_owned());
-        "env"(name: Text) => Ok(session.world.variable(&name.0).map(str::to_owned));
-        "envNames"() => Ok(session.world.variable_names());
-        "usedFlagOrder"() => done(|| session.world.files.update(|inputs| inputs.used_flag_order = true));
-        "log"(line: Text) => done(|| session.world.log(&line.0));
-        "warn"(text: Text) => done(|| session.world.warn(&text.0));
-        "conceal"(plaintext: Text) => done(|| session.world.conceal(&plaintext.0));
+        "stat"(path: Text) => stat(&ctx, engine, &path.0);
+        "cwd"() => Ok(engine.world.locate("").to_string_lossy().into_owned());
+        "env"(name: Text) => Ok(engine.world.variable(&name.0).map(str::to_owned));
+        "envNames"() => Ok(engine.world.variable_names());
+        "usedFlagOrder"() => done(|| engine.world.files.update(|inputs| inputs.used_flag_order = true));
+        "log"(line: Text) => done(|| engine.world.log(&line.0));
+        "warn"(text: Text) => done(|| engine.world.warn(&text.0));
+        "conceal"(plaintext: Text) => done(|| engine.world.conceal(&plaintext.0));
         "recordModule"(name: Text, needs: Vec<String>, provides: Vec<String>) =>
-            done(|| session.world.record_module(Module { name: name.0, needs, provides }));
-        "setExitCode"(code: u8) => done(|| session.exit_code.set(code));
+            done(|| engine.world.record_module(Module { name: name.0, needs, provides }));
+        "setExitCode"(code: u8) => done(|| engine.exit_code.set(code));
     }
     Ok(())
 }
@@ -41,12 +41,12 @@ fn done(action: impl FnOnce()) -> Result<()> {
     Ok(())
 }
 
-fn read(ctx: &Ctx, session: &Session, path: &str) -> Result<Vec<u8>> {
-    session.world.files.read(&session.world.locate(path)).map_err(|error| throw_io(ctx, &error, path))
+fn read(ctx: &Ctx, engine: &Engine, path: &str) -> Result<Vec<u8>> {
+    engine.world.files.read(&engine.world.locate(path)).map_err(|error| throw_io(ctx, &error, path))
 }
 
-fn stat<'js>(ctx: &Ctx<'js>, session: &Session, path: &str) -> Result<rquickjs::Value<'js>> {
-    let (kind, size) = match session.world.files.stat(&session.world.locate(path)) {
+fn stat<'js>(ctx: &Ctx<'js>, engine: &Engine, path: &str) -> Result<rquickjs::Value<'js>> {
+    let (kind, size) = match engine.world.files.stat(&engine.world.locate(path)) {
         Ok(Entry::File { size }) => ("File", size),
         Ok(Entry::Directory) => ("Directory", 0),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return ().into_js(ctx),

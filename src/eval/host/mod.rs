@@ -1,12 +1,12 @@
 //! The module `konfig:host`, which `src/sdk/host.d.ts` declares.
 
-/// Defines host functions. In each body, `$session` and `$ctx` are the session and the engine's context.
+/// Defines host functions. In each body, `$engine` and `$ctx` are the engine and the engine's context.
 macro_rules! functions {
-    ($exports:ident, $session:ident, $ctx:ident; $($name:literal($($argument:tt: $type:ty),*) => $body:expr;)*) => {$({
-        let session = std::rc::Rc::clone($session);
+    ($exports:ident, $engine:ident, $ctx:ident; $($name:literal($($argument:tt: $type:ty),*) => $body:expr;)*) => {$({
+        let engine = std::rc::Rc::clone($engine);
         let function = move |$ctx: rquickjs::Ctx<'js>, $($argument: $type),*| -> rquickjs::Result<_> {
-            let $session = &session;
-            _ = (&$ctx, $session);
+            let $engine = &engine;
+            _ = (&$ctx, $engine);
             $body
         };
         $exports.set($name, rquickjs::Function::new($exports.ctx().clone(), function)?)?;
@@ -23,7 +23,7 @@ use std::rc::Rc;
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, JsLifetime, Module, Object, Result, Value};
 
-use super::Session;
+use super::Engine;
 
 /// The functions, on their way from [`declare`] to the module's callbacks, which take no state.
 struct Functions<'js>(Object<'js>);
@@ -33,10 +33,10 @@ unsafe impl<'js> JsLifetime<'js> for Functions<'js> {
     type Changed<'to> = Functions<'to>;
 }
 
-pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, session: &Rc<Session>) -> Result<Module<'js>> {
+pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, engine: &Rc<Engine>) -> Result<Module<'js>> {
     let functions = Object::new(ctx.clone())?;
     for define in [files::define, bytes::define, documents::define, programs::define] {
-        define(&functions, session)?;
+        define(&functions, engine)?;
     }
     ctx.store_userdata(Functions(functions)).map_err(|_| rquickjs::Error::Unknown)?;
     Module::declare_def::<Host, _>(ctx.clone(), name)

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rquickjs::{Ctx, Object, Promise, Result};
 
-use crate::eval::Session;
+use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
 use crate::failure::{self, Failure};
 use crate::pipeline::World;
@@ -13,45 +13,45 @@ use crate::value::Value;
 
 type Js<'js> = rquickjs::Value<'js>;
 
-pub fn define<'js>(exports: &Object<'js>, session: &Rc<Session>) -> Result<()> {
-    functions! { exports, session, ctx;
+pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
+    functions! { exports, engine, ctx;
         "helmRelease"(release: Js<'js>, values: Js<'js>) => {
-            let release = read_release(session, &release)?;
-            let values = convert::from_js(&values, Rules::HelmValues, &session.keys)?;
-            let world = session.world.clone();
+            let release = read_release(engine, &release)?;
+            let values = convert::from_js(&values, Rules::HelmValues, &engine.keys)?;
+            let world = engine.world.clone();
             let render = move || Ok(Value::Array(helm::render(&world, &release, &values)?.into_iter().map(Value::String).collect()));
-            session.calls.start(&ctx, render)
+            engine.calls.start(&ctx, render)
         };
         "helmCacheFileName"(chart: String, version: String, digest: Option<String>) =>
             Ok(charts::archive_name(&chart, &version, digest.as_deref().unwrap_or_default()));
         "verifyChartDigest"(name: String, version: String, digest: String, path: String) => {
             let chart = charts::Chart { repo: String::new(), chart: name, version, digest };
-            charts::verify_project_file(&session.world, &chart, &path).map_err(|failure| session.throw(&ctx, &failure))
+            charts::verify_project_file(&engine.world, &chart, &path).map_err(|failure| engine.throw(&ctx, &failure))
         };
-        "sopsDecrypt"(file: String) => start(&ctx, session, move |world| secrets::sops_decrypt(world, &file));
+        "sopsDecrypt"(file: String) => start(&ctx, engine, move |world| secrets::sops_decrypt(world, &file));
         "sopsEncrypt"(yaml: Text, recipients: Vec<String>, data_only: bool) =>
-            start(&ctx, session, move |world| secrets::sops_encrypt(world, &yaml.0, &recipients, data_only));
+            start(&ctx, engine, move |world| secrets::sops_encrypt(world, &yaml.0, &recipients, data_only));
         "kubeseal"(yaml: Text, certificate: String, scope: String) =>
-            start(&ctx, session, move |world| secrets::kubeseal(world, &yaml.0, &certificate, &scope));
+            start(&ctx, engine, move |world| secrets::kubeseal(world, &yaml.0, &certificate, &scope));
         "runCommand"(command: String, arguments: Vec<String>) =>
-            start(&ctx, session, move |world| secrets::run_command(world, &command, &arguments));
-        "usesPlaceholderSecrets"() => Ok(session.world.confinement().is_some_and(|it| it.placeholder_secrets));
+            start(&ctx, engine, move |world| secrets::run_command(world, &command, &arguments));
+        "usesPlaceholderSecrets"() => Ok(engine.world.confinement().is_some_and(|it| it.placeholder_secrets));
     }
     Ok(())
 }
 
 fn start<'js>(
     ctx: &Ctx<'js>,
-    session: &Session,
+    engine: &Engine,
     run: impl FnOnce(&World) -> failure::Result<String> + Send + 'static,
 ) -> Result<Promise<'js>> {
-    let world = session.world.clone();
-    session.calls.start(ctx, move || run(&world).map(Value::String))
+    let world = engine.world.clone();
+    engine.calls.start(ctx, move || run(&world).map(Value::String))
 }
 
-fn read_release(session: &Session, options: &Js) -> Result<helm::Release> {
-    let value = convert::from_js(options, Rules::Manifest, &session.keys)?;
+fn read_release(engine: &Engine, options: &Js) -> Result<helm::Release> {
+    let value = convert::from_js(options, Rules::Manifest, &engine.keys)?;
     serde_json::to_value(value).and_then(serde_json::from_value).map_err(|error| {
-        session.throw(options.ctx(), &Failure::new("RenderError", format!("bad options for Helm.release: {error}")))
+        engine.throw(options.ctx(), &Failure::new("RenderError", format!("bad options for Helm.release: {error}")))
     })
 }
