@@ -58,10 +58,6 @@ impl SshServer {
         fs::write(file("config"), config).unwrap();
         fs::write(file("authorized"), authorized.iter().map(|key| format!("{}\n", key.public)).collect::<String>())
             .unwrap();
-        if rustix::process::geteuid().is_root() {
-            // Run by root, sshd insists on the folder that its service would make.
-            fs::create_dir_all("/run/sshd").unwrap();
-        }
         let mut daemon =
             Daemon::start(tools::command("sshd").args(["-D", "-e", "-f"]).arg(file("config")), &file("log"));
         daemon.await_port(port);
