@@ -185,7 +185,7 @@ impl<'a> Request<'a> {
     }
 
     async fn fetch(&self, revision: &Revision) -> Result<Snapshot, Problem> {
-        Ok(access::source(self.env, self.ctx).await?.fetch(revision, FRESH).await?)
+        Ok(access::source(self.env, self.ctx).await?.fetch_aside(revision, FRESH).await?)
     }
 
     /// The inner result is kept, with its size.

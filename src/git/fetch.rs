@@ -36,6 +36,12 @@ impl Repository {
         snapshot.ok_or_else(|| GitError::new(ErrorKind::RefNotFound, format!("{} has no {revision}", self.0.url)))
     }
 
+    /// Like [`Self::fetch`], for work that must not hold up publishing, however slow its downloads are.
+    pub async fn fetch_aside(&self, revision: &Revision, max_age: Duration) -> Result<Snapshot> {
+        let _turn = self.0.asides.acquire().await.map_err(GitError::unavailable)?;
+        self.fetch(revision, max_age).await
+    }
+
     /// Like [`Self::fetch`], with `None` for a revision that the remote lacks.
     pub async fn find(&self, revision: &Revision, max_age: Duration) -> Result<Option<Snapshot>> {
         let asked = Instant::now();

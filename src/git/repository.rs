@@ -25,6 +25,8 @@ use super::wire::{Remote, Request, Task};
 
 /// For one repository. sshd, as it comes, starts to drop connections at ten.
 const MAX_CONNECTIONS: usize = 4;
+/// How many of those may serve reports and previews, so that publishing always finds one.
+const MAX_ASIDES: usize = 2;
 
 #[derive(Clone)]
 pub struct Repository(pub(super) Arc<Shared>);
@@ -39,6 +41,7 @@ pub(super) struct Shared {
     timeout: Duration,
     pub registry: Weak<Registry>,
     mirror: Mutex<Mirror>,
+    pub asides: Semaphore,
     /// Those who want the same revision wait for one download.
     pub gates: Mutex<HashMap<Revision, Gate>>,
     /// Reading history takes long, so it gets one connection at most.
@@ -83,6 +86,7 @@ impl Repository {
             timeout,
             registry,
             mirror: Mutex::default(),
+            asides: Semaphore::new(MAX_ASIDES),
             gates: Mutex::default(),
             digging: Default::default(),
             listing: Default::default(),
