@@ -1,10 +1,12 @@
 //! `?ref=`: what a change would do, before it is merged.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::*;
 use crate::support::project::Run;
-use crate::support::tools;
+use crate::support::{http_server, tools};
 
 /// A Secret with the one key `password`, read from the variable `PASSWORD`, beside a ConfigMap that tells whether the
 /// code could see that variable.
@@ -94,6 +96,33 @@ fn past_the_bound_a_preview_is_a_429_while_publishing_goes_on() {
     published.env.await_ready(&published.change(&settings("'green'")));
     report(&controller, "validation").ok();
     assert!(replies.try_recv().is_err(), "the other preview should still be running");
+}
+
+#[test]
+fn previews_whose_downloads_hang_leave_connections_for_publishing() {
+    let controller = Controller::setup().args(&["--git-timeout=10m"]).start();
+    let published = Published::by(&controller);
+    let branches = ["a", "b", "c", "d", "e"];
+    let commits = branches.map(|branch| published.propose(branch, &settings(&format!("'{branch}'"))));
+    let hanging = Arc::new(AtomicUsize::new(0));
+    let count = hanging.clone();
+    published.git.intercept(move |request, answer| {
+        let body = String::from_utf8_lossy(&request.body);
+        if !commits.iter().any(|commit| body.contains(&format!("want {commit}"))) {
+            return answer();
+        }
+        count.fetch_add(1, Ordering::SeqCst);
+        http_server::Response::Silence(Box::new(|| {}))
+    });
+    for branch in branches {
+        let url = controller.url(&env_path(&controller.namespace, "prod", &format!("diff?ref={branch}")));
+        // These end only when the controller does.
+        thread::spawn(move || HTTP.get(url).bearer_auth(ADMIN_TOKEN).send().is_ok());
+    }
+    until("two downloads to hang", || hanging.load(Ordering::SeqCst) >= 2);
+
+    published.env.await_ready(&published.change(&settings("'green'")));
+    assert_eq!(hanging.load(Ordering::SeqCst), 2);
 }
 
 #[test]
