@@ -31,7 +31,7 @@ pub fn validate() {
     for (apps, rounds) in [(10, 31), (100, 21), (1000, 11)] {
         let workload = workload(apps);
         let [ours, helm] = in_turn(rounds, [&mut || konfig(&workload, &["validate", "prod"]), &mut || helm(&workload)]);
-        // kustomize's time grows with the square of the size, so the largest workload is run once.
+        // kustomize takes minutes on the largest workload, so there it is run once.
         let kustomize = &mut || tool(&workload, "kustomize", &["build", "kustomize"]);
         let kustomize = if apps < 1000 { in_turn(3, [kustomize])[0] } else { kustomize() };
         let (beside_helm, beside_kustomize) = (helm.ms / ours.ms, kustomize.ms / ours.ms);

@@ -44,6 +44,19 @@ pub fn prepare(remote: &Remote, workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
+/// Turns off Nagle's algorithm on the connection that is open. libgit2 writes a request's head and body apart, so each
+/// request would wait 40 ms for a delayed acknowledgement. It hides its socket, but a worker has few descriptors.
+pub fn send_without_delay() {
+    let on: libc::c_int = 1;
+    for descriptor in 3..64 {
+        // SAFETY: the value outlives the call, which fails harmlessly on all but a TCP socket.
+        unsafe {
+            let (value, size) = ((&raw const on).cast(), size_of_val(&on) as libc::socklen_t);
+            libc::setsockopt(descriptor, libc::IPPROTO_TCP, libc::TCP_NODELAY, value, size);
+        }
+    }
+}
+
 impl<'a> Connection<'a> {
     pub fn new(remote: &'a Remote) -> Self {
         let header = remote.login.authorization().map(|value| format!("Authorization: {value}"));

@@ -62,6 +62,7 @@ impl Transport for Network<'_> {
         // `connect_auth` takes no headers and follows redirects to other hosts.
         remote.download(&[NOTHING], Some(&mut connection.fetch_options(WHOLE_HISTORY))).map_err(explain)?;
         let Some(tip) = choose(listing(remote.list().map_err(explain)?))? else { return Ok(()) };
+        connection::send_without_delay();
         match remote.download(&[&tip.name], Some(&mut connection.fetch_options(1))) {
             Err(error) if lacks_shallow(&error) => {
                 let whole = self.download(&tip.name, WHOLE_HISTORY)?;
@@ -98,6 +99,7 @@ impl Transport for Network<'_> {
         let (has_moved, verdict) = (Cell::new(false), RefCell::new(None));
         let mut callbacks = connection.callbacks();
         callbacks.push_negotiation(|updates| {
+            connection::send_without_delay();
             let old = push.old.map_or(git2::Oid::ZERO_SHA1, ObjectId::oid);
             has_moved.set(updates.iter().any(|update| update.src() != old));
             if has_moved.get() { Err(git2::Error::from_str("the ref has moved")) } else { Ok(()) }
