@@ -16,7 +16,9 @@ use crate::support::wait::until;
 fn the_demo_shows_a_change_stays_up_and_leaves_nothing_after_ctrl_c() {
     let folder = Project::empty();
     let log = folder.path("log");
-    let mut script = Command::new(checkout("scripts/demo"));
+    // With SIGINT ignored, as a shell starts a background job.
+    let mut script = Command::new("sh");
+    script.args(["-c", r#"trap '' INT; exec "$0" "$@""#]).arg(checkout("scripts/demo"));
     let mut demo = Daemon::start(script.args(["--binary", KONFIG]).env("PATH", tools::search_path()), &log);
     demo.await_ready(|| folder.read("log").contains("Ctrl-C"));
     let printed = demo.log();
