@@ -4,23 +4,19 @@
 //! config -> evaluate -> dependency graph -> render manifests -> name files -> stable YAML -> validate, diff
 //! ```
 //!
-//! The command line and the controller are two doors to that one pipeline. The product's interface is the binary, so
-//! the crate exports only [`main`].
+//! The command line and the controller both call that one pipeline. The product's interface is the binary, so the
+//! crate exports only [`main`]. `docs/architecture.md` says what each folder is for, and which may import which.
 
 mod api;
+mod base;
 mod cli;
 mod config;
 mod controller;
 mod diff;
-mod digest;
 mod eval;
-mod failure;
+mod forge;
 mod git;
-mod glob;
-mod graph;
-mod hosts;
-mod object;
-mod output;
+mod manifest;
 mod pipeline;
 mod publish;
 mod sandbox;
@@ -28,10 +24,8 @@ mod sdk;
 mod server;
 mod source;
 mod telemetry;
-mod text;
 mod tools;
 mod validate;
-mod value;
-mod yaml;
+mod world;
 
 pub use cli::main;

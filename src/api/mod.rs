@@ -1,5 +1,6 @@
 //! The `KonfigEnv` resource. Doc comments on its fields become the descriptions in the CRD.
 
+pub mod reason;
 mod spec;
 mod status;
 
@@ -12,12 +13,14 @@ use serde_json::{Value, json};
 pub use spec::{EnvFrom, KonfigEnv, Level, Mode, SecretRef};
 pub use status::{Columns, DiffCounts, KonfigEnvStatus};
 
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 pub const FETCHED: &str = "Fetched";
 pub const RENDERED: &str = "Rendered";
 pub const VALIDATED: &str = "Validated";
 pub const PUBLISHED: &str = "Published";
+/// The conditions that report the steps of a reconcile, in the order in which it reaches them.
+pub const STEP_CONDITIONS: [&str; 4] = [FETCHED, RENDERED, VALIDATED, PUBLISHED];
 pub const READY: &str = "Ready";
 pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
@@ -126,5 +129,15 @@ fn tidy(schema: &mut Value) {
     }
     if let Some(items) = schema.get_mut("items") {
         tidy(items);
+    }
+}
+
+#[cfg(test)]
+impl KonfigEnv {
+    /// The env `platform/prod` at generation 2, which publishes to the branch `rendered`.
+    pub fn example() -> Self {
+        let metadata = json!({"namespace": "platform", "name": "prod", "generation": 2});
+        let spec = json!({"source": {"url": "https://git.example.com/infra.git"}, "target": {"branch": "rendered"}});
+        serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
     }
 }

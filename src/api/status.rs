@@ -48,12 +48,6 @@ pub struct DiffCounts {
     pub removed: i64,
 }
 
-impl DiffCounts {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
 impl std::fmt::Display for DiffCounts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "+{} ~{} -{}", self.added, self.changed, self.removed)

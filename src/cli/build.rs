@@ -6,9 +6,9 @@ use std::time::Instant;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use super::env_args::EnvArgs;
+use super::output::{self, cache};
 use super::terminal::{self, say};
-use crate::failure::Result;
-use crate::output::{self, cache};
+use crate::base::failure::Result;
 use crate::pipeline::Project;
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ impl Args {
         let mut project = Project::open(terminal::surroundings()?)?;
         project.forget_config_reads();
         let out = project.out_dir(&context)?;
-        project.surroundings.memo = (!self.no_cache).then(|| cache::helm_memo(&project, &context));
+        project.surroundings.tool_cache = (!self.no_cache).then(|| cache::helm_output_cache(&project, &context));
         let cache = (!self.no_cache).then(|| cache::Cache::open(&project, &context)).transpose()?;
         if let Some(files) = cache.as_ref().and_then(cache::Cache::hit) {
             self.report(files, &out, None);

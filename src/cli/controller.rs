@@ -1,4 +1,4 @@
-//! `konfig controller`: its flags, each of which is also a variable.
+//! `konfig controller`: starts the controller and its HTTP server. Each flag is also an environment variable.
 
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
@@ -6,12 +6,16 @@ use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
+use futures::FutureExt;
+use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::controller::{self, Settings};
-use crate::failure::{Failure, Result};
+use crate::base::failure::Result;
+use crate::controller::{self, Controller, Settings, Shutdown, cannot};
+use crate::manifest::quantity;
 use crate::sandbox::Limits;
-use crate::telemetry;
+use crate::{git, server, telemetry};
 
 /// The engine needs this much before it has run a line of the project.
 const LEAST_MEMORY: u64 = 16 << 20;
@@ -62,16 +66,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let cannot_start = |error: std::io::Error| Failure::new("ControllerError", format!("cannot start: {error}"));
+        let cannot_start = |error: std::io::Error| cannot("start", error);
         let settings = self.into_settings().map_err(cannot_start)?;
+        // This also tells OpenSSL where the system's CA certificates are, which a kubeconfig without a CA relies on.
+        git::init();
         let _telemetry = telemetry::init()?;
         let runtime = runtime(&settings).map_err(cannot_start)?;
-        let result = runtime.block_on(controller::run(settings));
+        let result = runtime.block_on(serve(settings));
         runtime.shutdown_timeout(Duration::from_secs(1));
         result
     }
 
-    /// An empty value counts as none, as templates produce them.
+    /// An empty value counts as not given, since a Helm chart or a script passes one for a setting that is not set.
     fn into_settings(self) -> std::io::Result<Settings> {
         let given = |value: &String| !value.trim().is_empty();
         let user = rustix::process::getuid().as_raw();
@@ -81,6 +87,7 @@ impl Args {
         let schema_locations = self.schema_location.into_iter().filter(given).map(schema_location);
         Ok(Settings {
             listen: self.listen,
+            instance: pod_name(),
             cache_dir: path::absolute(cache_dir)?,
             namespace: self.namespace.filter(given),
             selector: self.selector.filter(given),
@@ -92,9 +99,47 @@ impl Args {
             allowed_hosts: Some(allowed_hosts).filter(|hosts| !hosts.is_empty()),
             schema_locations: schema_locations.collect::<std::io::Result<_>>()?,
             allow_local_repos: self.allow_local_repos,
-            webhook_secret: std::env::var("KONFIG_WEBHOOK_SECRET").ok().filter(given),
         })
     }
+}
+
+/// Runs until SIGTERM or SIGINT.
+async fn serve(mut settings: Settings) -> Result<()> {
+    let shutdown = termination()?;
+    let client = controller::connect().await.map_err(|error| cannot("find a cluster", error))?;
+    let address = settings.listen;
+    let listener = TcpListener::bind(address).await.map_err(|error| cannot(&format!("listen on {address}"), error))?;
+    // With port 0 in `--listen`, only now is the real port known.
+    let listen = listener.local_addr().unwrap_or(address);
+    settings.listen = listen;
+    let mut controller = Controller::new(settings, client)?;
+    tracing::info!(%listen, "started");
+
+    let webhook_secret = std::env::var("KONFIG_WEBHOOK_SECRET").ok().filter(|secret| !secret.trim().is_empty());
+    let server = tokio::spawn(server::serve(listener, controller.handle(), webhook_secret, shutdown.clone()));
+    controller.run(shutdown).await?;
+    let _ = tokio::time::timeout(controller::GRACE, server).await;
+    controller.clean_up();
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn termination() -> Result<Shutdown> {
+    let listen = |kind| signal(kind).map_err(|error| cannot("listen for signals", error));
+    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let either = async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    Ok(either.boxed().shared())
+}
+
+/// Cut short, to fit the `reportingInstance` of an Event.
+fn pod_name() -> String {
+    let name = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
+    name.map_or_else(|| "konfig".to_owned(), |name| name.chars().take(100).collect())
 }
 
 /// Renders and git connections are processes, so few threads are needed, and each one costs memory.
@@ -104,7 +149,7 @@ fn runtime(settings: &Settings) -> std::io::Result<Runtime> {
     builder.enable_all().build()
 }
 
-/// kubeconform runs in another folder, so a relative path is settled here.
+/// kubeconform runs in another folder, so a relative path is made absolute here.
 fn schema_location(location: String) -> std::io::Result<String> {
     if location == "default" || location.contains("://") {
         return Ok(location);
@@ -118,10 +163,6 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn memory(text: &str) -> Result<u64, &'static str> {
-    let (number, unit) = text.split_at(text.find(|it: char| it.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let units =
-        [("", 1e0), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("Ki", 1024.0), ("Mi", 1048576.0), ("Gi", 1073741824.0)];
-    let factor = units.iter().find(|(name, _)| *name == unit).map(|(_, factor)| factor);
-    let bytes = number.parse::<f64>().ok().zip(factor).map(|(number, factor)| (number * factor) as u64);
+    let bytes = quantity::parse(text).map(|amount| amount as u64);
     bytes.filter(|bytes| *bytes >= LEAST_MEMORY).ok_or("expected a quantity of at least 16Mi, such as 512Mi or 1.5Gi")
 }

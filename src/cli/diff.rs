@@ -7,14 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::env_args::EnvArgs;
-use super::manifests;
 use super::terminal::{self, say, warn};
+use super::{manifests, output};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::diff::{Format, Options, Report};
-use crate::failure::{Failure, Result};
 use crate::git::AtRevision;
-use crate::output;
-use crate::pipeline::{Memo, Observer, Project, RenderContext, Rendered, Surroundings};
+use crate::manifest::Rendered;
+use crate::pipeline::Project;
 use crate::source::append;
+use crate::world::{Observer, RenderContext, Surroundings, ToolCacheSettings};
 
 type Texts = BTreeMap<String, String>;
 
@@ -57,9 +58,9 @@ impl Args {
 
 fn with_baseline(project: &Project, context: &RenderContext) -> Result<Report> {
     let Some(baseline) = project.config.baseline() else {
-        let message =
-            format!("env '{}': konfig.json has no diff.baseline; add one, or pass --against <git ref>", context.env);
-        return Err(Failure::new("DiffBaselineMissing", message));
+        let message = format!("env '{}': konfig.json has no diff.baseline", context.env);
+        let hint = "add one, or pass --against <git ref>".to_owned();
+        return Err(Failure::new("DiffBaselineMissing", message).with_hint(hint));
     };
     // The process is about to end, which frees this far quicker.
     let rendered = ManuallyDrop::new(project.render(context)?);
@@ -82,24 +83,26 @@ fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered
     manifests::read_folder(root, |name| name.ends_with(".yaml"), is_other_cluster, "DiffBaselineUnreadable")
 }
 
-/// The two renders share a memo, so a chart or a secret whose input is the same gives the same bytes in both.
+/// The two renders share a tool cache, so a chart or a secret whose input is the same gives the same bytes in both.
 fn with_revision(mut project: Project, context: &RenderContext, revision: &str) -> Result<Report> {
     let source = Arc::new(AtRevision::open(&project.surroundings.start, revision)?);
-    let scratch = |error: &dyn std::error::Error| Failure::new("RenderError", format!("cannot set up a memo: {error}"));
+    let scratch =
+        |error: &dyn std::error::Error| Failure::new("RenderError", format!("cannot set up a cache: {error}"));
     let folder = tempfile::TempDir::with_prefix("konfig-diff-").map_err(|error| scratch(&error))?;
     let mut salt = vec![0; 32];
     openssl::rand::rand_bytes(&mut salt).map_err(|error| scratch(&error))?;
-    project.surroundings.memo = Some(Memo { folder: folder.path().to_owned(), salt, ciphertext: true });
+    project.surroundings.tool_cache =
+        Some(ToolCacheSettings { folder: folder.path().to_owned(), salt, ciphertext: true });
     let rendered = ManuallyDrop::new(project.render(context)?);
 
     let surroundings = Surroundings { source: source.clone(), observer: Arc::new(Quiet), ..project.surroundings };
     let earlier = Project::open(surroundings).and_then(|earlier| earlier.render(context));
     if let Some(damage) = source.damage() {
-        return Err(Failure::new("GitUnavailable", format!("cannot read all of {revision}: {damage}")));
+        return Err(Failure::of(Kind::GitUnavailable, format!("cannot read all of {revision}: {damage}")));
     }
     let left = match earlier {
         Ok(earlier) => earlier.files.into_iter().map(|file| (file.path, file.text)).collect(),
-        Err(failure) if matches!(failure.tag.as_str(), "ConfigNotFound" | "EnvEntryNotFound") => {
+        Err(failure) if matches!(failure.kind(), Kind::ConfigNotFound | Kind::EnvEntryNotFound) => {
             warn(format_args!("{revision} has no env '{}', so all of it is new", context.env));
             Texts::new()
         }

@@ -1,7 +1,7 @@
 //! The arguments that every rendering command shares.
 
-use crate::failure::Failure;
-use crate::pipeline::RenderContext;
+use crate::base::failure::Failure;
+use crate::world::RenderContext;
 
 #[derive(clap::Args)]
 pub struct EnvArgs {

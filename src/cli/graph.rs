@@ -2,8 +2,8 @@
 
 use super::env_args::EnvArgs;
 use super::terminal::{self, say};
-use crate::failure::Result;
-use crate::graph::{Format, Graph};
+use crate::base::failure::Result;
+use crate::manifest::graph::{Format, Graph};
 use crate::pipeline::Project;
 
 #[derive(clap::Args)]

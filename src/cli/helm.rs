@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::terminal::{self, say, warn};
+use crate::base::failure::{Failure, Result};
 use crate::config::Overrides;
 use crate::eval;
-use crate::failure::{Failure, Result};
-use crate::pipeline::{Project, World};
+use crate::manifest::value::Value;
+use crate::pipeline::Project;
+use crate::tools::Tools;
 use crate::tools::charts::Chart;
 use crate::tools::helm::{self, PreRelease};
-use crate::value::Value;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,31 +28,32 @@ impl Command {
         let Command::Fetch { all } = self;
         let project = Project::open_or_default(terminal::surroundings()?)?;
         let overrides = Overrides { variables: &project.surroundings.variables, cwd: &project.surroundings.start };
-        let world = project.world();
-        helm::require_version(&world, project.config.helm_min_version(overrides), PreRelease::IsBelowItsRelease)?;
+        let tools = project.tools();
+        helm::require_version(&tools, project.config.helm_min_version(overrides), PreRelease::IsBelowItsRelease)?;
         if !all {
             return Err(Failure::new("MissingAllFlag", "Specify --all to fetch all charts"));
         }
-        for chart in load_charts(&world, &project.config.charts(overrides))? {
+        for chart in load_charts(&tools, &project.config.charts(overrides))? {
             say(format_args!("Fetching {}...", chart.label()));
             if chart.digest.is_empty() {
                 warn(format_args!("{} has no recorded digest, so its archive is not verified", chart.label()));
-                world.archives.unverified(&world, &chart)?;
+                tools.archives.unverified(&tools.world, &chart)?;
             } else {
-                world.archives.verified(&world, &chart)?;
+                tools.archives.verified(&tools.world, &chart)?;
             }
         }
-        say(format_args!("Done. Cache at {}", world.archives.folder.display()));
+        say(format_args!("Done. Cache at {}", tools.archives.folder.display()));
         Ok(())
     }
 }
 
-fn load_charts(world: &Arc<World>, folder: &Path) -> Result<Vec<Chart>> {
+fn load_charts(tools: &Arc<Tools>, folder: &Path) -> Result<Vec<Chart>> {
+    let world = &tools.world;
     let names = world.files.list(folder).unwrap_or_default();
     let sources = names.iter().filter(|name| name.ends_with(".ts") && !name.starts_with('_'));
     let files: Vec<PathBuf> = sources.map(|name| folder.join(name)).filter(|path| path.is_file()).collect();
     let mut charts = Vec::new();
-    for (file, loaded) in files.iter().zip(eval::load_charts(world, &files)?) {
+    for (file, loaded) in files.iter().zip(eval::load_charts(tools, &files)?) {
         match loaded {
             Ok(Value::Null) => {}
             Ok(entry) => charts.push(decode(file, &entry)?),

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::terminal::say;
 use super::tsconfig;
 use super::types::Types;
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
 use crate::source::normalize;
 
 const FILES: [(&str, &str); 5] = [

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
+use crate::base::text;
 use crate::source::{Disk, Source};
-use crate::text;
 
 /// The text of each file below `root` whose name is wanted, by relative path. Failures get the tag `tag`.
 pub fn read_folder(

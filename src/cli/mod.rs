@@ -9,6 +9,7 @@ mod graph;
 mod helm;
 mod init;
 mod manifests;
+mod output;
 mod run;
 mod set;
 mod terminal;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::failure::Result;
+use crate::base::failure::Result;
 
 #[derive(Parser)]
 #[command(propagate_version = true)]
@@ -59,7 +60,7 @@ enum Command {
     Controller(controller::Args),
     /// Print the CustomResourceDefinition of KonfigEnv
     Crd,
-    #[command(name = crate::git::worker::COMMAND, hide = true)]
+    #[command(name = crate::git::WORKER_SUBCOMMAND, hide = true)]
     GitWorker,
     #[command(name = crate::sandbox::SUBCOMMAND, hide = true)]
     Sandbox,
@@ -81,7 +82,10 @@ impl Command {
             Command::Run(args) => args.run(),
             Command::Controller(args) => args.run(),
             Command::Crd => crd::run(),
-            Command::GitWorker => crate::git::worker::run(),
+            Command::GitWorker => {
+                crate::git::worker::run();
+                Ok(())
+            }
             Command::Sandbox => crate::sandbox::serve(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

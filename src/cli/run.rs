@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::terminal;
+use crate::base::failure::{Failure, Result};
 use crate::eval;
-use crate::failure::{Failure, Result};
 use crate::pipeline::Project;
 
 #[derive(clap::Args)]
@@ -20,8 +20,8 @@ impl Args {
         if !script.is_file() {
             return Err(Failure::new("ScriptNotFound", format!("there is no file {}", script.display())));
         }
-        let world = project.world();
-        match eval::run_script(&world, &script).map_err(|failure| world.masked(failure))? {
+        let tools = project.tools();
+        match eval::run_script(&tools, &script).map_err(|failure| tools.world.masked(failure))? {
             0 => Ok(()),
             status => std::process::exit(status.into()),
         }

@@ -1,8 +1,8 @@
 //! `konfig set`
 
 use super::terminal::{self, say};
+use crate::base::failure::Result;
 use crate::config::images::{self, Assignment};
-use crate::failure::Result;
 use crate::pipeline::Project;
 
 #[derive(clap::Args)]

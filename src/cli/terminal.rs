@@ -8,8 +8,8 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
 
-use crate::failure::{Failure, Place, Result};
-use crate::pipeline::{Observer, Surroundings};
+use crate::base::failure::{Failure, Place, Result};
+use crate::world::{Observer, Surroundings};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -38,7 +38,7 @@ pub fn report(failure: &Failure) {
     for (depth, link) in failure.chain().enumerate() {
         let separator = if link.message.is_empty() { "" } else { ": " };
         let lead = if depth == 0 { "error" } else { "caused by" };
-        _ = writeln!(out, "{ERROR}{lead}:{ERROR:#} {}{separator}{}", link.tag, link.message);
+        _ = writeln!(out, "{ERROR}{lead}:{ERROR:#} {}{separator}{}", link.tag, link.message_with_hint());
         link.extra_fields().for_each(|(name, value)| _ = writeln!(out, "    {name}: {value}"));
         if let Some(place) = link.place.as_ref().filter(|place| shown.replace(*place) != Some(*place)) {
             _ = writeln!(out, "  {GUTTER}-->{GUTTER:#} {place}");

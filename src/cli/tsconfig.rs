@@ -8,7 +8,7 @@ use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 use serde_json::json;
 
-use crate::failure::{Failure, Place, Result};
+use crate::base::failure::{Failure, Place, Result};
 use crate::source::normalize;
 
 pub const FILE_NAME: &str = "tsconfig.json";

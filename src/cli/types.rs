@@ -1,14 +1,15 @@
 //! `konfig types`: declarations of the built-in packages, and the tsconfig `paths` that find them.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::terminal::{self, say, warn};
 use super::tsconfig::{self, relative};
-use crate::failure::{Failure, Result};
+use crate::base::atomic_file;
+use crate::base::failure::{Failure, Result};
 use crate::pipeline::Project;
 use crate::{config, eval, sdk};
 
@@ -148,11 +149,7 @@ fn new_tsconfig(project: &Path, root: &Path) -> String {
 /// An existing file is replaced in one step, and keeps its mode and the links to it.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let Ok(real) = path.canonicalize() else { return fs::write(path, text) };
-    let mut next = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(path))?;
-    next.write_all(text.as_bytes())?;
-    next.as_file().set_permissions(fs::metadata(&real)?.permissions())?;
-    next.persist(real)?;
-    Ok(())
+    atomic_file::write(&real, text.as_bytes())
 }
 
 fn failure(path: &Path, error: io::Error) -> Failure {

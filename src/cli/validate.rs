@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use super::env_args::EnvArgs;
 use super::manifests;
 use super::terminal::{self, say, warn};
-use crate::failure::{Failure, Result};
-use crate::object::unlist;
-use crate::pipeline::Project;
-use crate::text::printable;
-use crate::validate::{self, Coverage, Crd, Issue, Options, Report, Severity, Silence};
-use crate::yaml::{self, Dialect};
+use crate::base::failure::{Failure, Result};
+use crate::base::text::printable;
+use crate::manifest::list;
+use crate::manifest::yaml::{self, Dialect};
+use crate::pipeline::{self, Project};
+use crate::validate::{Coverage, Crd, Issue, Options, Report, Severity, Silence};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,7 +87,7 @@ impl Args {
         let rendered = ManuallyDrop::new(project.render(&self.target.context())?);
         let is_text = self.format == Format::Text;
         let mut is_announced = false;
-        let report = validate::check_announcing(&rendered, &options, &project.surroundings.trust, |so_far, folder| {
+        let report = pipeline::validate(&rendered, &options, &project.surroundings.trust, |so_far, folder| {
             is_announced = true;
             if is_text {
                 self.print(so_far, &rendered.out_dir);
@@ -151,7 +151,7 @@ fn read_crds(path: &Path) -> Result<Vec<Crd>> {
         let origin = if name.is_empty() { path.to_owned() } else { path.join(name) };
         let documents = yaml::parse_all(&text, Dialect::Kubectl);
         let documents = documents.map_err(|error| error.in_origin(&origin.to_string_lossy()))?;
-        documents.into_iter().for_each(|document| unlist(document, &mut objects));
+        objects.extend(list::objects(documents));
     }
     let crds: Vec<_> = objects.iter().filter_map(Crd::from_object).collect();
     if crds.is_empty() {

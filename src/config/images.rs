@@ -1,16 +1,17 @@
 //! images.json: the image of each app in each env.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::json;
-use crate::failure::{Failure, Result};
+use crate::base::atomic_file;
+use crate::base::failure::{Failure, Result};
+use crate::base::text::array_index;
 use crate::source::{Disk, Source};
-use crate::text::array_index;
 
 const SCHEMA: &str = include_str!("../../schema/images.schema.json");
 
@@ -34,7 +35,7 @@ pub fn set(path: &Path, assignment: &Assignment) -> Result<()> {
     put_indices_first(&mut images);
     assign(&mut images["envs"], assignment)?;
     put_indices_first(&mut images);
-    replace(folder, &real, &images).map_err(io_failure)
+    replace(&real, &images).map_err(io_failure)
 }
 
 fn assign(envs: &mut Json, &Assignment { env, app, image, create }: &Assignment) -> Result<()> {
@@ -61,16 +62,12 @@ fn put_indices_first(json: &mut Json) {
     }
 }
 
-fn replace(folder: &Path, path: &Path, images: &Json) -> io::Result<()> {
-    // Renaming would get round a read-only file.
-    let permissions = File::options().append(true).open(path)?.metadata()?.permissions();
+fn replace(path: &Path, images: &Json) -> io::Result<()> {
+    // A rename would replace even a read-only file, so first make sure that we may write to it.
+    File::options().append(true).open(path)?;
     let mut text = Vec::new();
     let formatter = serde_json::ser::PrettyFormatter::with_indent(b"\t");
     images.serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))?;
     text.push(b'\n');
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&text)?;
-    file.as_file().set_permissions(permissions)?;
-    file.persist(path)?;
-    Ok(())
+    atomic_file::write(path, &text)
 }

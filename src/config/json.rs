@@ -7,8 +7,8 @@ use jsonc_parser::common::Ranged;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::failure::{Failure, Place, Result};
-use crate::text;
+use crate::base::failure::{Failure, Place, Result};
+use crate::base::text;
 
 /// Reads `bytes`, the content of `path`. `schema` may use `type`, `properties`, `additionalProperties`, `required`
 /// and `items`. A failure has the tag `tag`.

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::failure::{Failure, Result};
-use crate::pipeline::Recorder;
-use crate::source::{append, normalize};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::source::{Recorder, append, normalize};
 
 pub const FILE_NAME: &str = "konfig.json";
 pub const SCHEMA: &str = include_str!("../../schema/konfig.schema.json");
@@ -69,7 +68,7 @@ impl Config {
                 Err(error) => return Err(Failure::new("ConfigParseError", format!("{}: {error}", path.display()))),
             }
         }
-        Err(Failure::new("ConfigNotFound", format!("no {FILE_NAME} in {} or any folder above it", start.display())))
+        Err(Failure::of(Kind::ConfigNotFound, format!("no {FILE_NAME} in {} or any folder above it", start.display())))
     }
 
     /// The defaults, as if an empty file lay in `folder`.

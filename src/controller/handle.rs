@@ -5,52 +5,55 @@ use std::sync::Arc;
 
 use kube::runtime::reflector::ObjectRef;
 
-use super::context::Context;
-use super::leader;
-use super::reports::{ReportError, Request};
+use super::operator::{Operator, leader};
+use super::reports::{ReportError, Reports};
 use crate::api::KonfigEnv;
-use crate::graph::Graph;
+use crate::base::git_url;
+use crate::manifest::graph::Graph;
 use crate::publish::RenderedCommit;
-use crate::{diff, git, validate};
+use crate::{diff, validate};
 
-/// In its reports, `reference` is a ref to preview; `None` stands for the commits that status names.
+/// Where a method takes `reference`, that is a ref to preview. `None` stands for the commits that status names.
 #[derive(Clone)]
-pub struct Handle(Arc<Context>);
+pub struct Handle {
+    operator: Arc<Operator>,
+    reports: Arc<Reports>,
+}
 
 impl Handle {
-    pub(super) fn new(ctx: Arc<Context>) -> Self {
-        Handle(ctx)
+    pub(super) fn new(operator: Arc<Operator>, reports: Arc<Reports>) -> Self {
+        Handle { operator, reports }
     }
 
     pub fn client(&self) -> kube::Client {
-        self.0.cluster.client.clone()
+        self.operator.services.cluster.client.clone()
     }
 
-    /// Whether the envs have been listed. Followers are ready too.
+    /// Whether the envs have been listed. A replica that does not lead is ready too.
     pub fn is_ready(&self) -> bool {
-        self.0.is_synced()
+        self.operator.has_listed_envs()
     }
 
     /// The envs that this process serves, in no order.
     pub fn envs(&self) -> Vec<Arc<KonfigEnv>> {
-        self.0.envs.state()
+        self.operator.services.envs.state()
     }
 
     pub fn env(&self, namespace: &str, name: &str) -> Option<Arc<KonfigEnv>> {
-        self.0.envs.get(&ObjectRef::new(name).within(namespace))
+        self.operator.services.envs.get(&ObjectRef::new(name).within(namespace))
     }
 
-    /// Polls the env's repositories now. On a follower it does nothing.
+    /// Polls the env's repositories now. On a replica that does not lead, no reconcile follows.
     pub fn trigger(&self, env: &KonfigEnv) {
-        for identity in [&env.spec.source.url, env.target_url()].into_iter().filter_map(git::identity) {
-            self.0.git.invalidate(&identity);
+        for identity in [&env.spec.source.url, env.target_url()].into_iter().filter_map(git_url::identity) {
+            self.operator.services.git.invalidate(&identity);
         }
-        self.0.trigger(env);
+        self.operator.trigger(env);
     }
 
     /// Where the leader answers HTTP, unless this replica is the leader or there is none.
     pub async fn leader(&self) -> Option<SocketAddr> {
-        leader::address_of_other(&self.0).await
+        leader::address_of_other(&self.operator.services).await
     }
 
     /// The pending change, else the last published one.
@@ -60,19 +63,19 @@ impl Handle {
         reference: Option<&str>,
         format: diff::Format,
     ) -> Result<String, ReportError> {
-        Request::admit(env, &self.0, reference)?.diff(format).await
+        self.reports.admit(env, reference)?.diff(format).await
     }
 
     pub async fn validation(&self, env: &KonfigEnv, reference: Option<&str>) -> Result<validate::Report, ReportError> {
-        Ok(Request::admit(env, &self.0, reference)?.render().await?.1.report.clone())
+        Ok(self.reports.admit(env, reference)?.render().await?.validation.clone())
     }
 
     pub async fn graph(&self, env: &KonfigEnv, reference: Option<&str>) -> Result<Graph, ReportError> {
-        Ok(Request::admit(env, &self.0, reference)?.render().await?.1.graph.clone())
+        Ok(self.reports.admit(env, reference)?.render().await?.graph.clone())
     }
 
     /// The env's recent commits on the target branch, newest first.
     pub async fn history(&self, env: &KonfigEnv) -> Result<Vec<RenderedCommit>, ReportError> {
-        Request::admit(env, &self.0, None)?.history().await
+        self.reports.admit(env, None)?.history().await
     }
 }

@@ -10,9 +10,8 @@ use similar::{Algorithm, DiffTag, TextDiff};
 
 use super::objects::Change;
 use super::secrets::{is_token, shown};
-use crate::object::FieldPath;
-use crate::value::Value;
-use crate::yaml;
+use crate::manifest::value::Value;
+use crate::manifest::{FieldPath, yaml};
 
 /// What may name the items of a list. The first that tells them all apart, on both sides, is used.
 const ITEM_NAMES: [&[&str]; 10] = [

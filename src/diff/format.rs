@@ -1,8 +1,8 @@
 //! The structural diff as text, in the three formats of konfig.ts.
 
 use super::{Diff, Document, Entry};
-use crate::value::Value;
-use crate::yaml;
+use crate::manifest::value::Value;
+use crate::manifest::yaml;
 
 impl Diff {
     /// A line per file that differs.

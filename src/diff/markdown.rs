@@ -6,7 +6,7 @@
 use super::Report;
 use super::objects::Change;
 use super::rows::{self, Row};
-use crate::text::printable;
+use crate::base::text::printable;
 
 /// GitHub takes 65,536 characters. Bytes are never fewer, and the rest is room for the notes at the end and for a
 /// line or two that a CI job adds.

@@ -2,6 +2,7 @@
 //!
 //! [`Diff`] is the comparison of files that konfig.ts defines. [`Report`] adds the changes by object and field.
 
+mod counts;
 mod fields;
 mod format;
 mod markdown;
@@ -14,8 +15,9 @@ mod secrets;
 mod structural;
 mod terminal;
 
+pub use counts::Counts;
 pub use redact::Redaction;
-pub use report::{Counts, Format, Options, Report};
+pub use report::{Format, Options, Report};
 pub use secrets::each_secret_value;
 pub use structural::{Diff, Document, Entry, diff_files};
 

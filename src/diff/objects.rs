@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::{Comparer, FieldChange};
 use super::{Redaction, risks, secrets};
-use crate::object::{folder_of, qualified, text, unlist};
-use crate::pipeline::Identity;
-use crate::value::Value;
-use crate::yaml;
+use crate::manifest::list;
+use crate::manifest::object::{folder_of, qualified, text};
+use crate::manifest::value::Value;
+use crate::manifest::{Identity, yaml};
 
 /// A new object is shown up to this many lines.
 const NEW_OBJECT_LINES: usize = 150;
@@ -88,9 +88,7 @@ impl Placed<'_> {
 
 impl<'a> Side<'a> {
     pub fn add(&mut self, file: &'a str, documents: Vec<Value>) {
-        let mut objects = Vec::new();
-        documents.into_iter().for_each(|document| unlist(document, &mut objects));
-        for mut object in objects {
+        for mut object in list::objects(documents) {
             Redaction::default().normalize(&mut object);
             secrets::tokenize(&mut object);
             self.0.push(Placed { file, object });

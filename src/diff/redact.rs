@@ -1,7 +1,7 @@
 //! Removes from an object what a diff should not show: Secret values and Helm's bookkeeping.
 
-use crate::object::LAST_APPLIED;
-use crate::value::{Map, Value};
+use crate::manifest::object::LAST_APPLIED;
+use crate::manifest::value::{Map, Value};
 
 pub const REDACTED: &str = "<redacted>";
 

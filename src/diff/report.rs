@@ -1,17 +1,17 @@
 //! The one result from which every diff format and the counts are produced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::counts::Counts;
 use super::objects::{self, ObjectChange, Side};
 use super::structural::{self, Diff, Entry};
 use super::{Redaction, markdown, secrets, terminal};
-use crate::failure::Result;
-use crate::pipeline::Rendered;
-use crate::value::Value;
+use crate::base::failure::Result;
+use crate::manifest::Rendered;
+use crate::manifest::value::Value;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
@@ -38,26 +38,6 @@ pub struct Report {
     pub objects: Vec<ObjectChange>,
     /// How many objects hold fresh ciphertext or placeholders, whose values could not be compared.
     pub uncompared: usize,
-}
-
-/// Files. Unlike [`Diff`], these count a Secret whose values changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub added: usize,
-    pub changed: usize,
-    pub removed: usize,
-}
-
-impl Counts {
-    pub fn is_empty(&self) -> bool {
-        *self == Counts::default()
-    }
-}
-
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "+{} ~{} -{}", self.added, self.changed, self.removed)
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

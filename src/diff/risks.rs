@@ -1,8 +1,8 @@
 //! Changes that lose data, or that the API server will refuse.
 
-use crate::object::{has_sync_option, is_hook, quantity, text};
-use crate::pipeline::Identity;
-use crate::value::Value;
+use crate::manifest::object::{has_sync_option, is_hook, text};
+use crate::manifest::value::Value;
+use crate::manifest::{Identity, quantity};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 

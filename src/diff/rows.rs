@@ -3,9 +3,9 @@
 use super::Report;
 use super::fields::FieldChange;
 use super::objects::{Change, ObjectChange};
-use crate::text::printable;
-use crate::value::Value;
-use crate::yaml;
+use crate::base::text::printable;
+use crate::manifest::value::Value;
+use crate::manifest::yaml;
 
 /// A longer value or line is shortened to this many characters.
 const WIDTH: usize = 400;

@@ -5,11 +5,10 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::redact::REDACTED;
 use super::{Document, Entry, Options};
-use crate::digest::sha256_hex;
-use crate::object::{LAST_APPLIED, is_sops_ciphertext, text};
-use crate::pipeline::Identity;
-use crate::value::Value;
-use crate::yaml;
+use crate::base::digest::sha256_hex;
+use crate::manifest::object::{LAST_APPLIED, is_sops_ciphertext, text};
+use crate::manifest::value::Value;
+use crate::manifest::{Identity, yaml};
 
 /// Starts a string that stands for a secret value, and goes on with its digest.
 const TOKEN: &str = "\0secret:";

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Redaction;
-use crate::failure::Result;
-use crate::text::compare_utf16;
-use crate::value::Value;
-use crate::yaml::{self, Dialect};
+use crate::base::failure::Result;
+use crate::base::text::compare_utf16;
+use crate::manifest::value::Value;
+use crate::manifest::yaml::{self, Dialect};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {

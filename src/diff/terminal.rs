@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::Report;
 use super::objects::Change;
 use super::rows::{self, Row};
-use crate::text::printable;
+use crate::base::text::printable;
 
 pub fn write(report: &Report, coloured: bool) -> String {
     let paint = |style: Style, text: &str| if coloured { format!("{style}{text}{style:#}") } else { text.to_owned() };

@@ -146,7 +146,7 @@ fn no_format_shows_a_secret_value_wherever_it_lies() {
     let shapes = |word: &str| {
         let data = json!({"data": {word.len().to_string(): word, "both": format!("{word}\nsecond line\n")}});
         let mut applied = object("Secret", "b", json!({"stringData": word}));
-        applied["metadata"]["annotations"] = json!({crate::object::LAST_APPLIED: word});
+        applied["metadata"]["annotations"] = json!({crate::manifest::object::LAST_APPLIED: word});
         vec![
             object("Secret", "a", data.clone()),
             applied,

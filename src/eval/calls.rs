@@ -9,8 +9,8 @@ use std::thread;
 use rquickjs::{Ctx, Function, Persistent, Promise};
 
 use super::Engine;
-use crate::failure::{Failure, Result};
-use crate::value::Value;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::manifest::value::Value;
 
 const STACK_BYTES: usize = 8 << 20;
 
@@ -88,10 +88,13 @@ impl Calls {
             let (sender, span) = (self.sender.clone(), tracing::Span::current());
             let run = move || {
                 let result = catch_unwind(AssertUnwindSafe(|| span.in_scope(work)));
-                _ = sender.send((id, result.unwrap_or_else(|_| Err(Failure::new("Error", "a host call panicked")))));
+                _ = sender.send((
+                    id,
+                    result.unwrap_or_else(|_| Err(Failure::of(Kind::RenderPanicked, "a host call panicked"))),
+                ));
             };
             if let Err(error) = thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
-                let failure = Failure::new("RenderLimitExceeded", format!("a thread did not start: {error}"));
+                let failure = Failure::of(Kind::RenderLimitExceeded, format!("a thread did not start: {error}"));
                 _ = self.sender.send((id, Err(failure)));
             }
         }

@@ -11,8 +11,8 @@ use rquickjs::object::Property;
 use rquickjs::{Array, Ctx, Error, Exception, Function, IntoJs, Object, Result, qjs};
 use rustc_hash::FxHashMap;
 
-use crate::value::{Key, MAX_DEPTH, Map, Value};
-use crate::yaml::surrogates;
+use crate::manifest::value::{Key, MAX_DEPTH, Map, Value};
+use crate::manifest::yaml::surrogates;
 
 /// An object that holds the same child many times over can stand for far more data than it occupies.
 const MAX_NODES: usize = 5_000_000;

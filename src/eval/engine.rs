@@ -13,8 +13,8 @@ use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Promise, Runt
 use super::modules::Code;
 use super::transpile::{BUILT_IN, GUARDED};
 use super::{Engine, host};
-use crate::failure::{Failure, Result};
-use crate::pipeline::World;
+use crate::base::failure::{Failure, Result};
+use crate::tools::Tools;
 
 /// The most that the engine's own stack check accepts.
 const JS_STACK_BYTES: usize = 16 << 20;
@@ -25,15 +25,15 @@ const FIRST_COLLECTION_BYTES: usize = 512 << 20;
 
 /// Runs `work` with the exports of `src/sdk/runtime/driver.ts`. The thread needs [`THREAD_STACK_BYTES`].
 pub fn with_driver<T>(
-    world: &Arc<World>,
+    tools: &Arc<Tools>,
     work: impl for<'js> FnOnce(&Rc<Engine>, Object<'js>) -> Result<T>,
 ) -> Result<T> {
     let failed =
         |error: rquickjs::Error| Failure::new("Error", format!("the JavaScript engine did not start: {error}"));
     // A process renders once or twice and ends, so taking the heap apart would only waste time.
     let runtime = ManuallyDrop::new(Runtime::new().map_err(failed)?);
-    let engine = ManuallyDrop::new(Rc::new(Engine::new(world.clone())));
-    let limit = world.confinement().map(|confinement| confinement.memory_bytes);
+    let engine = ManuallyDrop::new(Rc::new(Engine::new(tools.clone())));
+    let limit = tools.world.confinement().map(|confinement| confinement.memory_bytes);
     runtime.set_max_stack_size(JS_STACK_BYTES);
     runtime.set_memory_limit(limit.unwrap_or(0));
     runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(limit.unwrap_or(usize::MAX) / 2));

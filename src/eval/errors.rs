@@ -1,21 +1,30 @@
 //! Errors crossing between JavaScript and Rust.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 
 use rquickjs::object::Property;
-use rquickjs::{Ctx, Exception, Function, Object, Value};
+use rquickjs::{Ctx, Exception, Function, Object, Persistent, Value};
 
 use super::Engine;
 use super::convert::Text;
-use crate::failure::{Failure, Place};
+use crate::base::failure::{Failure, Kind, Place};
 
-/// The hidden member of an error that holds its place, as an index into [`Engine::places`].
-const PLACE: &str = "konfig:place";
+/// The messages of the errors that the engine throws at its limits on memory, recursion and the length of a string.
+const LIMIT_MESSAGES: [&str; 3] = ["out of memory", "Maximum call stack size exceeded", "string too long"];
+
+/// The kind and place of each failure that was thrown into JavaScript, by the identity of its error object. They are
+/// kept here and not on the object, where project code could read and forge them.
+#[derive(Default)]
+pub struct HostErrors(RefCell<HashMap<Persistent<Value<'static>>, KindAndPlace>>);
+
+type KindAndPlace = (Kind, Option<Place>);
 
 impl Engine {
     /// An `Error` with the failure's tag, fields and cause.
     pub fn error_value<'js>(&self, ctx: &Ctx<'js>, failure: &Failure) -> rquickjs::Result<Value<'js>> {
-        let error = Exception::from_message(ctx.clone(), &failure.message)?.into_object();
+        let error = Exception::from_message(ctx.clone(), &failure.message_with_hint())?.into_object();
         error.prop("name", Property::from(failure.tag.as_str()).writable().configurable())?;
         error.set("_tag", failure.tag.as_str())?;
         for (name, value) in &failure.fields {
@@ -27,12 +36,10 @@ impl Engine {
         if let Some(cause) = &failure.cause {
             error.set("cause", self.error_value(ctx, cause)?)?;
         }
-        if let Some(place) = &failure.place {
-            let mut places = self.places.borrow_mut();
-            error.prop(PLACE, Property::from(places.len()))?;
-            places.push(place.clone());
-        }
-        Ok(error.into_value())
+        let error = error.into_value();
+        let known = (failure.own_kind(), failure.place.clone());
+        self.host_errors.0.borrow_mut().insert(Persistent::save(ctx, error.clone()), known);
+        Ok(error)
     }
 
     pub fn throw(&self, ctx: &Ctx, failure: &Failure) -> rquickjs::Error {
@@ -45,12 +52,19 @@ impl Engine {
             return Failure::new("Error", error.to_string());
         }
         let thrown = ctx.catch();
-        let describe = self.describe.borrow().clone().and_then(|describe| describe.restore(ctx).ok());
-        let described = describe.map(|describe: Function| self.read_description(&describe.call((thrown.clone(),))?));
-        described.and_then(Result::ok).unwrap_or_else(|| {
-            let message = thrown.as_exception().and_then(|it| Some(it.message()? + "\n" + &it.stack()?));
-            Failure::new("Error", message.unwrap_or_else(|| "out of memory".to_owned()))
-        })
+        if let Some(failure) = self.describe_thrown(ctx, &thrown) {
+            return failure;
+        }
+        // The driver has not loaded, or it has no memory left to describe the error with.
+        match thrown.as_exception().and_then(|it| Some(it.message()? + "\n" + &it.stack()?)) {
+            Some(text) => Failure::new("Error", text),
+            None => Failure::new("Error", "out of memory").with_kind(Kind::RenderLimitExceeded),
+        }
+    }
+
+    fn describe_thrown<'js>(&self, ctx: &Ctx<'js>, thrown: &Value<'js>) -> Option<Failure> {
+        let describe: Function = self.describe.borrow().clone()?.restore(ctx).ok()?;
+        self.read_description(&describe.call((thrown.clone(),)).ok()?).ok()
     }
 
     /// Reads what `describe` of `src/sdk/runtime/describe.ts` gives.
@@ -60,10 +74,16 @@ impl Engine {
         if let Some(failure) = self.modules.explain_missing_export(&message) {
             return Ok(failure);
         }
-        let known: Option<Place> =
-            description.get::<_, Option<usize>>("place")?.and_then(|index| self.places.borrow().get(index).cloned());
-        let stack = text("stack")?;
-        let mut failure = Failure::new(text("tag")?, message).at(known.or_else(|| self.modules.place_in_stack(&stack)));
+        let (tag, stack) = (text("tag")?, text("stack")?);
+        let origin: Value = description.get("origin")?;
+        let known = self.host_errors.0.borrow().get(&Persistent::save(description.ctx(), origin.clone())).cloned();
+        let (kind, place) = match known {
+            Some(known) => known,
+            None if is_engine_limit(&origin, &tag, &message) => (Kind::RenderLimitExceeded, None),
+            None => (Kind::Input, None),
+        };
+        let place = place.or_else(|| self.modules.place_in_stack(&stack));
+        let mut failure = Failure::new(tag, message).with_kind(kind).at(place);
         for field in description.get::<_, Vec<Vec<Text>>>("fields")? {
             if let [Text(name), Text(value)] = field.as_slice() {
                 failure = failure.field(name, value);
@@ -74,6 +94,12 @@ impl Engine {
             None => failure,
         })
     }
+}
+
+/// The engine has no hook for its limits, so they are known by the errors that it throws. Code that builds the very same
+/// error gains nothing by it that it would not gain by recursing without end.
+fn is_engine_limit(thrown: &Value, name: &str, message: &str) -> bool {
+    thrown.is_error() && matches!(name, "InternalError" | "RangeError") && LIMIT_MESSAGES.contains(&message)
 }
 
 /// Throws an `Error` in the words, and with the `code`, that Node uses.

@@ -26,21 +26,22 @@ use std::thread;
 use rquickjs::{Function, Persistent};
 
 use self::engine::with_driver;
-pub use self::sink::Output;
+pub use self::sink::Emitted;
 pub use self::workspace_imports::workspace_imports;
-use crate::failure::{Failure, Place, Result};
-use crate::pipeline::{RenderContext, World};
-use crate::value::Value;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::manifest::value::Value;
+use crate::tools::Tools;
+use crate::world::{RenderContext, World};
 
 /// What the engine's thread keeps between calls from JavaScript.
 struct Engine {
     world: Arc<World>,
+    tools: Arc<Tools>,
     modules: modules::Modules,
     keys: convert::Keys,
     calls: calls::Calls,
     rejections: engine::Rejections,
-    /// The places of the failures that were thrown into JavaScript.
-    places: RefCell<Vec<Place>>,
+    host_errors: errors::HostErrors,
     describe: RefCell<Option<Persistent<Function<'static>>>>,
     /// `guard` of `src/sdk/runtime/guard.ts`.
     guard: RefCell<Option<Persistent<Function<'static>>>>,
@@ -48,15 +49,17 @@ struct Engine {
 }
 
 impl Engine {
-    fn new(world: Arc<World>) -> Self {
+    fn new(tools: Arc<Tools>) -> Self {
+        let world = tools.world.clone();
         Engine {
             modules: modules::Modules::new(world.files.clone()),
             // The memory of confined code's programs counts against its limit.
             calls: calls::Calls::new(if world.confinement().is_some() { 4 } else { 12 }),
             world,
+            tools,
             keys: Default::default(),
             rejections: Default::default(),
-            places: Default::default(),
+            host_errors: Default::default(),
             describe: Default::default(),
             guard: Default::default(),
             exit_code: Default::default(),
@@ -66,14 +69,14 @@ impl Engine {
 
 /// Renders the env of `entry`, giving `receive` each result in list order. The first failure in that order is returned.
 pub fn render(
-    world: &Arc<World>,
+    tools: &Arc<Tools>,
     entry: &Path,
     context: &RenderContext,
-    mut receive: impl FnMut(Output) -> Result<()>,
+    mut receive: impl FnMut(Emitted) -> Result<()>,
 ) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     let evaluate = move || {
-        with_driver(world, |engine, driver| {
+        with_driver(tools, |engine, driver| {
             let ctx = driver.ctx();
             let sink = sink::Sink::new(engine.clone(), sender);
             let started = driver.get::<_, Function>("renderEnv").and_then(|render| {
@@ -92,9 +95,9 @@ pub fn render(
 }
 
 /// Runs a script to its end, and gives its exit status.
-pub fn run_script(world: &Arc<World>, script: &Path) -> Result<u8> {
+pub fn run_script(tools: &Arc<Tools>, script: &Path) -> Result<u8> {
     let evaluate = || {
-        with_driver(world, |engine, driver| {
+        with_driver(tools, |engine, driver| {
             let started = driver.get::<_, Function>("runScript").and_then(|run| run.call((path_text(script),)));
             engine.settle(driver.ctx(), started)?;
             engine.run_to_end(driver.ctx())?;
@@ -105,9 +108,9 @@ pub fn run_script(world: &Arc<World>, script: &Path) -> Result<u8> {
 }
 
 /// For each file, the chart that it exports (null for none), or why it did not load.
-pub fn load_charts(world: &Arc<World>, files: &[PathBuf]) -> Result<Vec<Result<Value>>> {
+pub fn load_charts(tools: &Arc<Tools>, files: &[PathBuf]) -> Result<Vec<Result<Value>>> {
     let evaluate = || {
-        with_driver(world, |engine, driver| {
+        with_driver(tools, |engine, driver| {
             let ctx = driver.ctx();
             let load = |file: &PathBuf| {
                 let started = driver.get::<_, Function>("loadChart").and_then(|load| load.call((path_text(file),)));
@@ -136,7 +139,7 @@ fn on_engine_thread<T: Send, U>(
         let evaluated = match spawned {
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => {
-                Err(Failure::new("RenderLimitExceeded", format!("the engine's thread did not start: {error}")))
+                Err(Failure::of(Kind::RenderLimitExceeded, format!("the engine's thread did not start: {error}")))
             }
         };
         (evaluated, other)

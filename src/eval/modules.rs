@@ -12,11 +12,11 @@ use serde::de::IgnoredAny;
 use super::nesting;
 use super::resolve::{Resolver, unresolved};
 use super::transpile::{self, BUILT_IN, GUARDED, Import};
+use crate::base::failure::{Failure, Kind, Place, Result};
+use crate::base::text;
 use crate::config::json;
-use crate::failure::{Failure, Place, Result};
-use crate::pipeline::Recorder;
-use crate::source::normalize;
-use crate::{sdk, text};
+use crate::sdk;
+use crate::source::{Recorder, normalize};
 
 pub const HOST: &str = "konfig:host";
 /// The engine's time grows with the square of a module's exports, so a larger object has only its default export.
@@ -124,10 +124,10 @@ impl Modules {
     }
 }
 
-fn compile(name: &str, source: &str, positions: bool) -> Result<transpile::Output> {
+fn compile(name: &str, source: &str, positions: bool) -> Result<transpile::Transpiled> {
     if let Some(offset) = nesting::too_deep(source) {
         let message = format!("brackets nest deeper than the limit of {} levels", nesting::MAX_BRACKETS);
-        return Err(Failure::new("RenderLimitExceeded", message).at(Place::at_offset(name, source, offset)));
+        return Err(Failure::of(Kind::RenderLimitExceeded, message).at(Place::at_offset(name, source, offset)));
     }
     let options = transpile::Options { guards: &|specifier, _| sdk::entry(specifier).is_some(), positions };
     nesting::refusing_overflow(|| transpile::transpile(Path::new(name), source, &options))

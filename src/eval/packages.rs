@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::resolve::{Resolver, best_match, unresolved};
-use crate::failure::Result;
-use crate::glob;
-use crate::value::Value;
+use crate::base::failure::Result;
+use crate::manifest::value::Value;
+use crate::source::glob;
 
 const MANIFEST: &str = "package.json";
 const CONDITIONS: [&str; 3] = ["bun", "import", "default"];

@@ -12,11 +12,10 @@ use std::sync::Arc;
 
 use super::packages::{self, Workspaces};
 use super::tsconfig::Paths;
-use crate::failure::{Failure, Result};
-use crate::pipeline::Recorder;
-use crate::source::normalize;
-use crate::text;
-use crate::value::Value;
+use crate::base::failure::{Failure, Result};
+use crate::base::text;
+use crate::manifest::value::Value;
+use crate::source::{Recorder, normalize};
 
 const EXTENSIONS: [&str; 5] = [".ts", ".mts", ".js", ".mjs", ".json"];
 

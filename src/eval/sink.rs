@@ -8,12 +8,12 @@ use rquickjs::{Ctx, Function, Object, Result};
 
 use super::Engine;
 use super::convert::{self, Rules, Text};
-use crate::value::Value;
+use crate::manifest::value::Value;
 
 /// Waking the other thread costs more than converting an object, so results travel in batches.
 const BATCH: usize = 128;
 
-pub enum Output {
+pub enum Emitted {
     /// The env is an app-of-apps, whose Application objects go into this folder.
     ApplicationsFolder(String),
     /// The next app. What follows is its.
@@ -34,19 +34,19 @@ pub enum Output {
 
 pub struct Sink {
     engine: Rc<Engine>,
-    sender: RefCell<Option<Sender<Vec<Output>>>>,
-    batch: RefCell<Vec<Output>>,
+    sender: RefCell<Option<Sender<Vec<Emitted>>>>,
+    batch: RefCell<Vec<Emitted>>,
 }
 
 impl Sink {
-    pub fn new(engine: Rc<Engine>, sender: Sender<Vec<Output>>) -> Rc<Self> {
+    pub fn new(engine: Rc<Engine>, sender: Sender<Vec<Emitted>>) -> Rc<Self> {
         Rc::new(Sink { engine, sender: RefCell::new(Some(sender)), batch: RefCell::default() })
     }
 
     /// The `Sink` of `src/sdk/runtime/results.ts`.
     pub fn to_js<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
         let object = Object::new(ctx.clone())?;
-        for (name, output) in [("object", Output::Object as fn(_) -> _), ("application", Output::Application)] {
+        for (name, output) in [("object", Emitted::Object as fn(_) -> _), ("application", Emitted::Application)] {
             let sink = self.clone();
             let push = move |value: rquickjs::Value<'js>| {
                 convert::from_js(&value, Rules::Manifest, &sink.engine.keys).map(|value| sink.push(output(value)))
@@ -54,16 +54,16 @@ impl Sink {
             object.set(name, Function::new(ctx.clone(), push)?)?;
         }
         for (name, output) in
-            [("applicationsFolder", Output::ApplicationsFolder as fn(_) -> _), ("dropped", Output::Dropped)]
+            [("applicationsFolder", Emitted::ApplicationsFolder as fn(_) -> _), ("dropped", Emitted::Dropped)]
         {
             let sink = self.clone();
             object.set(name, Function::new(ctx.clone(), move |Text(text)| sink.push(output(text)))?)?;
         }
         let sink = self.clone();
-        let app = move |Text(name), namespace: Option<String>| sink.push(Output::App { name, namespace });
+        let app = move |Text(name), namespace: Option<String>| sink.push(Emitted::App { name, namespace });
         object.set("app", Function::new(ctx.clone(), app)?)?;
         let sink = self.clone();
-        let yaml = move |Text(content), origin: Option<String>| sink.push(Output::Yaml { content, origin });
+        let yaml = move |Text(content), origin: Option<String>| sink.push(Emitted::Yaml { content, origin });
         object.set("yaml", Function::new(ctx.clone(), yaml)?)?;
         Ok(object)
     }
@@ -74,7 +74,7 @@ impl Sink {
         self.sender.take();
     }
 
-    fn push(&self, output: Output) {
+    fn push(&self, output: Emitted) {
         self.batch.borrow_mut().push(output);
         if self.batch.borrow().len() >= BATCH {
             self.flush();

@@ -28,11 +28,11 @@ pub const GUARDED: &str = "?guarded";
 pub struct Options<'a> {
     /// Whether to guard the namespace of a specifier; the flag tells `export * as` from `import * as`.
     pub guards: &'a dyn Fn(&str, bool) -> bool,
-    /// Whether to fill [`Output::positions`], which only error reports need.
+    /// Whether to fill [`Transpiled::positions`], which only error reports need.
     pub positions: bool,
 }
 
-pub struct Output {
+pub struct Transpiled {
     pub code: String,
     pub imports: Vec<Import>,
     /// Line and column in `code`, then in the source, in order. All count from 0, and columns in UTF-16 units.
@@ -47,7 +47,7 @@ pub struct SyntaxError {
     pub offset: usize,
 }
 
-pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Output, SyntaxError> {
+pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Transpiled, SyntaxError> {
     let allocator = Allocator::default();
     let is_javascript = path.extension().is_some_and(|end| end == "js" || end == "mjs");
     let source_type = if is_javascript { SourceType::mjs() } else { SourceType::ts().with_module(true) };
@@ -80,7 +80,7 @@ pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Output,
     let tokens = generated.map.iter().flat_map(|map| map.get_tokens());
     let positions =
         tokens.map(|t| ((t.get_dst_line(), t.get_dst_col()), (t.get_src_line(), t.get_src_col()))).collect();
-    Ok(Output { code: generated.code, imports, positions })
+    Ok(Transpiled { code: generated.code, imports, positions })
 }
 
 fn first_error(diagnostics: &Diagnostics) -> Result<(), SyntaxError> {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::resolve::{Resolver, best_match};
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
+use crate::manifest::value::Value;
 use crate::source::normalize;
-use crate::value::Value;
 
 const MAX_EXTENDS: usize = 32;
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::packages::Workspaces;
 use super::resolve::Resolver;
-use crate::pipeline::Recorder;
-use crate::source::Disk;
+use crate::source::{Disk, Recorder};
 
 pub struct WorkspaceImport {
     pub package: String,

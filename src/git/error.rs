@@ -1,8 +1,10 @@
-//! Why a git operation failed, and whether trying again can help.
+//! Why a git operation failed.
 
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
+
+use crate::base::failure::{Failure, Kind};
 
 pub type Result<T, E = GitError> = std::result::Result<T, E>;
 
@@ -46,20 +48,18 @@ impl GitError {
     pub fn damaged(cause: impl Display) -> Self {
         Self::new(ErrorKind::Damaged, format!("the local mirror cannot be used: {cause}"))
     }
+}
 
-    /// The reason of the condition that reports this error.
-    pub fn reason(&self) -> &'static str {
-        match self.kind {
-            ErrorKind::Authentication => "AuthenticationFailed",
-            ErrorKind::RefNotFound => "RefNotFound",
-            ErrorKind::UrlNotAllowed => "UrlNotAllowed",
-            ErrorKind::Rejected | ErrorKind::Contended => "PushRejected",
-            ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => "GitUnavailable",
-        }
-    }
-
-    /// Whether the same request may succeed with nobody changing anything.
-    pub fn is_transient(&self) -> bool {
-        matches!(self.kind, ErrorKind::Contended | ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable)
+impl From<GitError> for Failure {
+    fn from(error: GitError) -> Self {
+        let kind = match error.kind {
+            ErrorKind::Authentication => Kind::AuthenticationFailed,
+            ErrorKind::RefNotFound => Kind::RefNotFound,
+            ErrorKind::UrlNotAllowed => Kind::UrlNotAllowed,
+            ErrorKind::Rejected => Kind::PushRejected,
+            ErrorKind::Contended => Kind::PushContended,
+            ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => Kind::GitUnavailable,
+        };
+        Failure::of(kind, error.message)
     }
 }

@@ -1,55 +1,35 @@
 //! Reading from and writing to git repositories. No `git2` type leaves this module, so the transport can change.
 //!
 //! ```text
-//! Git -> Repository (url + credential) -> Mirror (what is known and held) -> Store (packs on disk)
-//!                   `-> a worker process for each connection
+//! mirror/    the controller's side: Git -> Repository (URL and credential) -> Store (packs on disk)
+//! worker/    the child process that a Repository starts for each connection
+//! remote/    what both know of a remote: its credentials, its refs, and the messages between the two
+//! objects/   commits, trees and blobs, on disk and in memory
 //! ```
 
-mod client;
-mod credentials;
+mod blocking;
 mod error;
-mod fetch;
-mod github;
-mod history;
-mod id;
-mod known_hosts;
-mod listing;
-mod local;
 mod mirror;
-mod object;
-mod odb;
-mod process;
-mod push;
-mod repository;
-mod signing;
-mod store;
-mod tree_source;
-mod url;
-mod wire;
+mod objects;
+mod remote;
+mod secret;
 pub mod worker;
 
-pub use client::{Git, Settings};
-pub use credentials::SecretData;
+pub use blocking::blocking;
 pub use error::{ErrorKind, GitError};
-pub use id::CommitId;
-pub use listing::{Revision, is_branch_name};
-pub use local::AtRevision;
-pub use object::{CommitInfo, Entry, NewCommit, Tree, is_storable_name};
-pub use odb::Objects;
-pub use push::PushOutcome;
-pub use repository::Repository;
-pub use signing::Signer;
-pub use store::Snapshot;
-pub use tree_source::TreeSource;
-pub use url::{identity, scrub_url};
-
-pub use crate::pipeline::lock;
-
-/// Runs work that reads the disk off the async threads.
-pub async fn blocking<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>
-where
-    T: Send + 'static,
-    E: From<GitError> + Send + 'static,
-{
-    tokio::task::spawn_blocking(work).await.map_err(GitError::unavailable)?
-}
+pub use mirror::client::{Git, Settings};
+pub use mirror::push::PushOutcome;
+pub use mirror::repository::Repository;
+pub use mirror::snapshot::Snapshot;
+pub use objects::at_revision::AtRevision;
+pub use objects::format::{CommitInfo, Entry, NewCommit, Tree, is_storable_name};
+pub use objects::id::CommitId;
+pub use objects::odb::{Objects, init};
+pub use objects::signing::Signer;
+pub use objects::tree_source::TreeSource;
+pub use remote::credentials::{Login, Route, TokenSource};
+pub use remote::hosts::check_host;
+pub use remote::listing::Revision;
+pub use remote::protocol::WORKER_SUBCOMMAND;
+pub use remote::ref_name::{is_branch_name, is_ref_name};
+pub use secret::{Keys, SecretData};

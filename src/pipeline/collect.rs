@@ -1,11 +1,13 @@
 //! Turns what manifests rendered into files: reads raw YAML, expands lists, and writes each object.
 
-use super::naming::{self, file_name_for, folder_for};
-use super::{App, File, World};
-use crate::eval::Output;
-use crate::failure::Result;
-use crate::value::{MAX_DEPTH, Value};
-use crate::yaml::{self, Dialect};
+use crate::base::failure::Result;
+use crate::eval::Emitted;
+use crate::manifest::list::take_items;
+use crate::manifest::naming::{self, file_name_for, folder_for};
+use crate::manifest::value::{MAX_DEPTH, Value};
+use crate::manifest::yaml::{self, Dialect};
+use crate::manifest::{App, File};
+use crate::world::World;
 
 pub struct Collector<'a> {
     world: &'a World,
@@ -25,16 +27,16 @@ impl<'a> Collector<'a> {
         Collector { world, files: Vec::new(), apps: Vec::new(), applications_folder: None }
     }
 
-    pub fn receive(&mut self, output: Output) -> Result<()> {
+    pub fn receive(&mut self, output: Emitted) -> Result<()> {
         match output {
-            Output::ApplicationsFolder(name) => self.applications_folder = Some(folder_for("app-of-apps", &name)?),
-            Output::App { name, namespace } => {
+            Emitted::ApplicationsFolder(name) => self.applications_folder = Some(folder_for("app-of-apps", &name)?),
+            Emitted::App { name, namespace } => {
                 self.apps.push(App { folder: folder_for("app", &name)?, name, namespace })
             }
-            Output::Object(value) => self.value(value, 0)?,
-            Output::Yaml { content, origin } => self.raw_yaml(&content, origin.as_deref(), 0)?,
-            Output::Dropped(what) => self.dropped(&what),
-            Output::Application(object) => self.resource(object, None)?,
+            Emitted::Object(value) => self.value(value, 0)?,
+            Emitted::Yaml { content, origin } => self.raw_yaml(&content, origin.as_deref(), 0)?,
+            Emitted::Dropped(what) => self.dropped(&what),
+            Emitted::Application(object) => self.resource(object, None)?,
         }
         Ok(())
     }
@@ -94,25 +96,4 @@ impl<'a> Collector<'a> {
         self.files.push(File { path, app, text: yaml::serialize(&object), object });
         Ok(())
     }
-}
-
-/// The elements of an array, or the items of a Kubernetes list. Those of an `<X>List` get its kind and version.
-pub fn take_items(value: &mut Value) -> Option<Vec<Value>> {
-    if let Value::Array(items) = value {
-        return Some(std::mem::take(items));
-    }
-    let item_kind = value.get("kind").as_str()?.strip_suffix("List")?.to_owned();
-    if !item_kind.is_empty() && !value.at(&["metadata", "name"]).is_null() {
-        return None;
-    }
-    let api_version = value.get("apiVersion").clone();
-    let Value::Array(items) = value.get_mut("items")? else { return None };
-    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !item_kind.is_empty()) {
-        for (key, inherited) in [("kind", item_kind.as_str().into()), ("apiVersion", api_version.clone())] {
-            if item.get(key).is_none_or(Value::is_null) && !Value::is_null(&inherited) {
-                item.insert(key, inherited);
-            }
-        }
-    }
-    Some(std::mem::take(items))
 }

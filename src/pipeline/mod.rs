@@ -1,31 +1,21 @@
 //! The one entry that the command line and the controller both call: [`Project::open`], then [`Project::render`].
 
 mod collect;
-mod inputs;
-mod mask;
-mod naming;
-mod rendered;
-mod request;
-mod world;
+mod validate;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::collect::take_items;
-pub use self::inputs::{Access, Inputs, Recorder, file_fingerprint, program_fingerprint};
-pub use self::mask::Mask;
-pub use self::naming::file_name_for;
-pub use self::rendered::{App, File, Identity, Module, Rendered};
-pub use self::request::{Confinement, Memo, Observer, RenderContext, Surroundings, Trust};
-pub use self::world::{World, lock};
+pub use self::validate::validate;
+use crate::api::reason;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::text;
 use crate::config::Config;
-use crate::failure::{Failure, Result};
-use crate::{eval, text};
-
-/// Goes up whenever the same inputs could give other bytes, so that what was published is rendered anew.
-pub const OUTPUT_VERSION: &str = "1";
-
-const LIMIT_EXCEEDED: &str = "RenderLimitExceeded";
+use crate::eval;
+use crate::manifest::{Rendered, naming};
+use crate::source::Recorder;
+use crate::tools::Tools;
+use crate::world::{Notes, RenderContext, Surroundings, World};
 
 pub struct Project {
     pub config: Config,
@@ -44,7 +34,7 @@ impl Project {
     /// For commands that also work without a konfig.json.
     pub fn open_or_default(surroundings: Surroundings) -> Result<Self> {
         match Self::open(surroundings.clone()) {
-            Err(failure) if failure.tag == "ConfigNotFound" => {
+            Err(failure) if failure.kind() == Kind::ConfigNotFound => {
                 let files = Recorder::new(surroundings.source.clone());
                 Ok(Project { config: Config::absent(&surroundings.start), surroundings, files })
             }
@@ -57,9 +47,10 @@ impl Project {
         self.files = Recorder::new(self.surroundings.source.clone());
     }
 
-    /// A fresh view for one evaluation.
-    pub fn world(&self) -> Arc<World> {
-        World::new(self.surroundings.clone(), &self.config, self.files.clone())
+    /// A fresh world, with its tools, for one evaluation.
+    pub fn tools(&self) -> Arc<Tools> {
+        let world = World::new(self.surroundings.clone(), &self.config, self.files.clone());
+        Tools::new(world, &self.config)
     }
 
     /// Where `konfig build` writes. Refuses names that lead elsewhere.
@@ -80,15 +71,16 @@ impl Project {
     pub fn render(&self, context: &RenderContext) -> Result<Rendered> {
         let _span = tracing::info_span!("evaluate", otel.name = format!("konfig.render.{}", context.env)).entered();
         let out_dir = self.out_dir(context)?;
-        let world = self.world();
-        let entry = self.entry(&world, &context.env)?;
-        let mut collector = collect::Collector::new(&world);
-        let evaluated = eval::render(&world, &entry, context, |output| collector.receive(output));
+        let tools = self.tools();
+        let world = &tools.world;
+        let entry = self.entry(world, &context.env)?;
+        let mut collector = collect::Collector::new(world);
+        let evaluated = eval::render(&tools, &entry, context, |output| collector.receive(output));
         let collected = evaluated.and_then(|()| collector.finish());
         let collect::Collected { files, apps, applications_folder } =
-            collected.map_err(|failure| world.masked(self.naming_limits(failure)))?;
-        world.memo.forget_unused();
-        let world::Notes { warnings, modules, encrypted } = world.take_notes();
+            collected.map_err(|failure| world.masked(self.lead_with_limit(failure)))?;
+        tools.cache.forget_unused();
+        let Notes { warnings, modules, encrypted } = world.take_notes();
         let inputs = world.files.inputs();
         Ok(Rendered { files, apps, applications_folder, modules, warnings, encrypted, inputs, out_dir })
     }
@@ -100,24 +92,17 @@ impl Project {
         }
         let files = world.files.list(&self.config.root().join("env")).unwrap_or_default();
         let known = self.config.listed_envs().chain(files.iter().filter_map(|name| name.strip_suffix(".ts")));
-        let hint =
-            text::nearest(env, known.filter(|name| *name != env)).map(|name| format!("; did you mean '{name}'?"));
-        let message = format!("env '{env}' has no entry file {}{}", entry.display(), hint.unwrap_or_default());
-        Err(Failure::new("EnvEntryNotFound", message))
+        let nearest = text::nearest(env, known.filter(|name| *name != env));
+        let failure = Failure::of(Kind::EnvEntryNotFound, format!("env '{env}' has no entry file {}", entry.display()));
+        Err(failure.with_hint(nearest.map(|name| format!("did you mean '{name}'?"))))
     }
 
-    /// For confined code, a limit that was hit is the reason, whatever error it surfaced as.
-    fn naming_limits(&self, failure: Failure) -> Failure {
-        let is_limit = |link: &Failure| {
-            link.tag == LIMIT_EXCEEDED
-                || ["out of memory", "Maximum call stack size exceeded", "string too long"].contains(&&*link.message)
-        };
-        if self.surroundings.trust.confinement().is_none()
-            || failure.tag == LIMIT_EXCEEDED
-            || !failure.chain().any(is_limit)
-        {
+    /// A limit that confined code hit may lie deep in a chain of other errors. This says so in the first line.
+    fn lead_with_limit(&self, failure: Failure) -> Failure {
+        let is_confined = self.surroundings.trust.confinement().is_some();
+        if !is_confined || failure.kind() != Kind::RenderLimitExceeded || failure.tag == reason::RENDER_LIMIT_EXCEEDED {
             return failure;
         }
-        Failure::new(LIMIT_EXCEEDED, "the render passed a limit on memory or nesting").caused_by(failure)
+        Failure::of(Kind::RenderLimitExceeded, "the render passed a limit on memory or nesting").caused_by(failure)
     }
 }

@@ -1,30 +1,30 @@
 //! Builds rendered commits in memory, one on top of the other.
 
-use super::error::{PublishError, Result};
-use super::marker::{Counts, MARKER, Marker};
-use super::output::Output;
-use super::plan::{Author, Claim};
-use super::site::Site;
+use super::marker::{MARKER, Marker};
+use super::output_tree::OutputTree;
+use super::request::{Author, PublishRequest};
 use super::target::open;
+use super::target_folder::TargetFolder;
+use super::{message, promoter_metadata};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::git::{CommitId, Entry, GitError, NewCommit, Objects, Snapshot};
 
-pub const SOURCE_TRAILER: &str = "Konfig-Source-Commit";
-pub const ENV_TRAILER: &str = "Konfig-Env";
-
-/// A commit that has passed its guards, and waits for a parent.
+/// What one commit is to write. It has passed the guards, and becomes a commit when its turn to be pushed comes.
 pub struct Change {
-    pub claim: Claim,
-    pub output: Output,
+    pub request: PublishRequest,
+    pub output: OutputTree,
     pub marker: Marker,
-    /// Of the path as the plan saw it.
+    /// The fingerprint of the target folder when the plan was made. If it differs at push time, we plan again.
     pub fingerprint: String,
 }
 
 /// New commits on top of a tip.
 pub struct Chain {
     pub objects: Objects,
+    /// The tip that the commits are built on. `None` for a branch that does not exist yet.
     pub base: Option<CommitId>,
     pub commits: Vec<CommitId>,
+    /// The tree of the last commit.
     pub root: Option<Entry>,
 }
 
@@ -34,34 +34,31 @@ impl Chain {
         Ok(Chain { objects, base: tip.map(|tip| tip.commit), commits: Vec::new(), root })
     }
 
-    /// `None` if the change is there already, because a push landed whose answer was lost.
+    /// Adds a commit for the change. Gives `None` if the branch has it already, as after a push whose answer was lost.
     pub fn apply(&mut self, change: &Change) -> Result<Option<CommitId>> {
-        let Change { claim, output, marker, fingerprint } = change;
-        let site = Site::read(&self.objects, self.root, &claim.target.path)?;
-        if claim.is_met(marker, &site, &self.objects, self.root)? {
+        let Change { request, output, marker, fingerprint } = change;
+        let folder = TargetFolder::read(&self.objects, self.root, request.target.path.names())?;
+        if is_published(request, marker, &folder, &self.objects, self.root)? {
             return Ok(None);
         }
-        if site.fingerprint(output) != *fingerprint {
-            return Err(PublishError::Stale);
+        if folder.fingerprint(output) != *fingerprint {
+            return Err(target_changed());
         }
-        output.root().write(&mut self.objects, &site.replaced_by(output))?;
-        let mut entries = site.with(output);
+        output.root().write(&mut self.objects, &folder.replaced_by(output))?;
+        let mut entries = folder.entries_after(output);
         entries.insert(MARKER.into(), self.objects.add_file(marker.encode().as_bytes()));
-        let folder = self.objects.add_folder(&entries);
-        let root = self.objects.graft(self.root, &claim.target.path, folder)?;
-        let root = claim.add_metadata(&mut self.objects, root)?;
-        Ok(Some(self.commit(root, &claim.author, &message(marker))?))
+        let written = self.objects.add_folder(&entries);
+        let root = self.objects.graft(self.root, request.target.path.names(), written)?;
+        let root = promoter_metadata::add(request, &mut self.objects, root)?;
+        Ok(Some(self.commit(root, &request.author, &message::for_marker(marker))?))
     }
 
     pub fn commit(&mut self, root: Entry, author: &Author, message: &str) -> Result<CommitId, GitError> {
-        fn or<'a>(given: &'a Option<String>, default: &'a str) -> &'a str {
-            given.as_deref().filter(|text| text.contains(char::is_alphanumeric)).unwrap_or(default)
-        }
         let commit = self.objects.add_commit(&NewCommit {
             tree: root.id,
             parent: self.commits.last().copied().or(self.base),
-            name: or(&author.name, "konfig"),
-            email: or(&author.email, "konfig@localhost"),
+            name: usable(&author.name).unwrap_or("konfig"),
+            email: usable(&author.email).unwrap_or("konfig@localhost"),
             message,
             signer: author.signer.as_ref(),
         })?;
@@ -71,12 +68,25 @@ impl Chain {
     }
 }
 
-/// No text from the repository goes in: it could forge a trailer, or hold a secret or a command to the forge.
-fn message(marker: &Marker) -> String {
-    let Marker { owner, source_commit, diff: Counts { added, changed, removed }, .. } = marker;
-    format!(
-        "Render {owner} at {}\n\n{added} added, {changed} changed, {removed} removed.\n\n\
-         {SOURCE_TRAILER}: {source_commit}\n{ENV_TRAILER}: {owner}\n",
-        source_commit.short()
-    )
+/// Git takes a name or an address without any letter or digit for an empty one.
+fn usable(given: &Option<String>) -> Option<&str> {
+    given.as_deref().filter(|text| text.contains(char::is_alphanumeric))
+}
+
+/// Whether the tree at `root`, whose target folder is `folder`, still has everything that was published with `marker`.
+pub fn is_published(
+    request: &PublishRequest,
+    marker: &Marker,
+    folder: &TargetFolder,
+    objects: &Objects,
+    root: Option<Entry>,
+) -> Result<bool> {
+    Ok(folder.marker() == Some(marker)
+        && folder.is_untouched()
+        && !promoter_metadata::is_missing(request, objects, root)?)
+}
+
+/// The guards judged files that are no longer there, so the caller must plan again.
+pub fn target_changed() -> Failure {
+    Failure::of(Kind::TargetChanged, "the target path changed while the commit was being prepared")
 }

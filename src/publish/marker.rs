@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::diff::Counts;
 use crate::git::{CommitId, Entry, GitError, Objects, Tree};
 
 pub const MARKER: &str = ".konfig-env";
@@ -16,11 +17,13 @@ const MAX_BYTES: u64 = 4 << 20;
 pub struct Marker {
     pub version: u64,
     pub owner: Owner,
-    /// The env's `spec.cluster`. It makes the path a cluster folder of the env above.
+    /// The env's `spec.cluster`. With one, an env whose path holds this folder leaves it alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
     pub source_commit: CommitId,
+    /// A digest of all that the render depended on. While it stays the same, nothing is committed.
     pub input_digest: String,
+    /// A hash of the files that were written, by which a hand edit is noticed.
     pub output_hash: String,
     /// What the commit that wrote this marker changed.
     #[serde(default)]
@@ -30,9 +33,11 @@ pub struct Marker {
     pub group_folders: Vec<String>,
 }
 
+/// The KonfigEnv that owns a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Owner {
+    /// The uid of its cluster's `kube-system` namespace.
     pub cluster_id: String,
     pub namespace: String,
     pub name: String,
@@ -44,14 +49,7 @@ impl fmt::Display for Owner {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Counts {
-    pub added: usize,
-    pub changed: usize,
-    pub removed: usize,
-}
-
-/// What a folder's marker file says. One that cannot be understood, such as a hand edit gone wrong, marks nothing.
+/// What a folder's marker file says. A file that cannot be understood, as after a bad hand edit, counts as no marker.
 #[derive(Clone, Debug)]
 pub enum Mark {
     Known(Box<Marker>),
@@ -92,7 +90,7 @@ impl Marker {
     }
 }
 
-/// A hash of a folder's entries. Git's ids stand for all that lies below them.
+/// A hash of a folder's entries. It covers everything below them too, since each entry's git id does.
 pub fn hash_of(entries: &Tree) -> String {
     let mut digest = Digest::new();
     for (name, Entry { mode, id }) in entries {

@@ -1,25 +1,30 @@
 //! Puts a render on a branch. Git is the only state: the marker file in each env's path says who owns the path and what
 //! it was rendered from, so a controller with an empty cache decides as the last one would have.
 //!
-//! [`Publisher::plan`] decides and pushes nothing, which leaves room for guards; [`Publisher::publish`] carries it out.
+//! [`plan`] decides and pushes nothing, which leaves room for guards. [`Publisher::publish`] then carries the plan out.
 
 mod commit;
-mod error;
-mod lane;
+mod contents;
+mod deletions;
 mod marker;
-mod output;
+mod message;
+mod output_tree;
 mod ownership;
+mod path;
 mod plan;
-mod promoter;
+mod promoter_metadata;
+mod promoter_note;
 mod publisher;
-mod site;
-mod survey;
+mod push_queue;
+mod request;
 mod target;
+mod target_folder;
 
-pub use error::PublishError;
-pub use marker::{Counts, Owner};
-pub use output::Output;
-pub use plan::{Author, Claim};
-pub use promoter::Promoter;
+pub use deletions::{Deletions, deletions};
+pub use marker::Owner;
+pub use message::RenderedCommit;
+pub use output_tree::OutputTree;
+pub use plan::{Plan, plan};
 pub use publisher::{Published, Publisher};
-pub use target::{RenderedCommit, Target};
+pub use request::{Author, Promoter, PublishRequest};
+pub use target::Target;

@@ -1,31 +1,40 @@
-//! The steps that the controller takes, and the little that is remembered between them to save work.
+//! Carries out plans, and keeps the push queue of each branch.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::commit::Change;
-use super::error::{PublishError, Result};
-use super::lane::Lane;
-use super::marker::{self, Counts, Marker, Owner};
-use super::output::Output;
-use super::plan::{self, Action, Claim, Plan};
-use super::promoter::{NOTES, keep_note};
-use super::site::Site;
+use super::commit::{Change, is_published, target_changed};
+use super::marker::{self, Marker};
+use super::path::TargetPath;
+use super::plan::{Action, Plan};
+use super::promoter_note::{self, NOTES};
+use super::push_queue::PushQueue;
+use super::request::PublishRequest;
 use super::target::Target;
-use crate::git::{CommitId, Snapshot, lock};
-use crate::pipeline::Inputs;
+use super::target_folder::TargetFolder;
+use crate::base::failure::Result;
+use crate::base::lock;
+use crate::diff::Counts;
+use crate::git::{CommitId, Snapshot};
 
-/// Idle lanes are forgotten when there are more than this.
-const MAX_LANES: usize = 8192;
+/// When more refs than this are known, those that nobody is using are forgotten.
+const MAX_REFS: usize = 8192;
 
 #[derive(Default)]
 pub struct Publisher {
-    /// By repository and ref.
-    lanes: Mutex<HashMap<(String, String), Arc<Lane>>>,
+    /// By the repository's address and the ref's full name.
+    refs: Mutex<HashMap<(String, String), Arc<RefState>>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Default)]
+struct RefState {
+    queue: PushQueue,
+    /// What was last published to each path. It saves searching history for the commit that wrote a marker.
+    published: Mutex<HashMap<TargetPath, Published>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Published {
     /// The commit that wrote the output.
     pub commit: CommitId,
@@ -33,97 +42,106 @@ pub struct Published {
 }
 
 impl Publisher {
-    /// `is_gone` says whether a KonfigEnv of this cluster no longer exists.
-    pub async fn plan<Gone: Future<Output = bool>>(
-        &self,
-        claim: &Claim,
-        output: &Output,
-        input_digest: &str,
-        inputs: &Inputs,
-        max_age: Duration,
-        is_gone: impl Fn(Owner) -> Gone,
-    ) -> Result<Plan> {
-        plan::plan(claim, output, input_digest, inputs, max_age, is_gone).await
-    }
-
     /// Carries out a plan. `diff` goes into the marker and the commit message.
     pub async fn publish(&self, plan: Plan, diff: Counts) -> Result<Published> {
-        let Plan { claim, action, current } = plan;
+        let Plan { request, action, current } = plan;
+        // The push may wait long for its turn, and does not need the old files.
         drop(current);
         let published = match action {
             Action::Keep { marker, tip } => {
-                Published { commit: self.author_of(&claim.target, &marker, &tip).await?, marker: *marker }
+                Published { commit: self.commit_that_wrote(&request.target, &marker, &tip).await?, marker: *marker }
             }
             Action::Commit { output, input_digest, fingerprint } => {
-                let marker = new_marker(&claim, &output, input_digest, diff);
-                self.commit(Change { claim: claim.clone(), output, marker, fingerprint }).await?
+                let marker = Marker {
+                    version: marker::VERSION,
+                    owner: request.owner.clone(),
+                    cluster: request.cluster.clone(),
+                    source_commit: request.source.commit,
+                    input_digest,
+                    output_hash: output.hash(),
+                    diff,
+                    group_folders: output.group_folders(),
+                };
+                self.commit(Change { request: request.clone(), output, marker, fingerprint }).await?
             }
         };
-        let Published { marker, commit, .. } = &published;
-        lock(&self.lane_of(&claim.target).authors).insert(claim.target.path.clone(), (marker.clone(), *commit));
-        self.keep_note(&claim).await?;
+        lock(&self.branch(&request.target).published).insert(request.target.path.clone(), published.clone());
+        self.update_note(&request).await?;
         Ok(published)
     }
 
-    /// Whether the path is still as it was published. If so, it is taken to reflect the claim's source commit.
-    pub async fn confirm(&self, claim: &Claim, published: &Published, max_age: Duration) -> Result<bool> {
-        let tip = claim.target.tip(max_age).await?;
-        let is_our_tip = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);
-        let (owned, marker) = (claim.clone(), published.marker.clone());
-        let holds_it = move |objects: &_, root, site: Site| owned.is_met(&marker, &site, objects, root);
-        let is_same = (is_our_tip && claim.promoter.is_none()) || claim.target.read(tip, holds_it).await?;
+    /// Whether the target folder is still as it was published. If so, the caller has found that the request's source
+    /// commit gives the same output, so Promoter's note is made to name that commit.
+    pub async fn confirm(&self, request: &PublishRequest, published: &Published, max_age: Duration) -> Result<bool> {
+        let tip = request.target.tip(max_age).await?;
+        let is_our_commit = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);
+        if is_our_commit && request.promoter.is_none() {
+            return Ok(true);
+        }
+        let check = {
+            let (request, marker) = (request.clone(), published.marker.clone());
+            move |objects: &_, root, folder: TargetFolder| is_published(&request, &marker, &folder, objects, root)
+        };
+        let is_same = request.target.read(tip, check).await?;
         if is_same {
-            self.keep_note(claim).await?;
+            self.update_note(request).await?;
         }
         Ok(is_same)
     }
 
     async fn commit(&self, change: Change) -> Result<Published> {
-        let (target, marker) = (change.claim.target.clone(), change.marker.clone());
-        let commit = match self.lane_of(&target).push(Arc::new(change)).await? {
-            Some(commit) => commit,
-            None => target.author_of(&marker, &target.tip(Duration::MAX).await?.ok_or(PublishError::Stale)?).await?,
-        };
-        Ok(Published { commit, marker })
+        let (target, marker) = (change.request.target.clone(), change.marker.clone());
+        if let Some(commit) = self.branch(&target).queue.push(Arc::new(change)).await? {
+            return Ok(Published { commit, marker });
+        }
+        // An earlier push has put the change there already.
+        let tip = target.tip(Duration::MAX).await?.ok_or_else(target_changed)?;
+        Ok(Published { commit: target.commit_that_wrote(&marker, &tip).await?, marker })
     }
 
-    async fn author_of(&self, target: &Target, marker: &Marker, tip: &Snapshot) -> Result<CommitId> {
-        let known = lock(&self.lane_of(target).authors).get(&target.path).cloned();
+    async fn commit_that_wrote(&self, target: &Target, marker: &Marker, tip: &Snapshot) -> Result<CommitId> {
+        let known = lock(&self.branch(target).published).get(&target.path).cloned();
         match known {
-            Some((known, commit)) if known == *marker => Ok(commit),
-            _ => target.author_of(marker, tip).await,
+            Some(known) if known.marker == *marker => Ok(known.commit),
+            _ => target.commit_that_wrote(marker, tip).await,
         }
     }
 
-    async fn keep_note(&self, claim: &Claim) -> Result<()> {
-        if claim.promoter.is_some() {
-            keep_note(claim, &self.lane(&claim.target, NOTES.to_owned())).await?;
+    async fn update_note(&self, request: &PublishRequest) -> Result<()> {
+        if request.promoter.is_some() {
+            promoter_note::update(request, &self.ref_state(&request.target, NOTES.to_owned()).queue).await?;
         }
         Ok(())
     }
 
-    fn lane_of(&self, target: &Target) -> Arc<Lane> {
-        self.lane(target, target.reference())
+    fn branch(&self, target: &Target) -> Arc<RefState> {
+        self.ref_state(target, target.reference())
     }
 
-    fn lane(&self, target: &Target, reference: String) -> Arc<Lane> {
-        let mut lanes = lock(&self.lanes);
-        if lanes.len() > MAX_LANES {
-            lanes.retain(|_, lane| Arc::strong_count(lane) > 1);
+    fn ref_state(&self, target: &Target, reference: String) -> Arc<RefState> {
+        let mut refs = lock(&self.refs);
+        if refs.len() > MAX_REFS {
+            refs.retain(|_, state| Arc::strong_count(state) > 1);
         }
-        lanes.entry((target.repository.address(), reference)).or_default().clone()
+        refs.entry((target.repository.address(), reference)).or_default().clone()
     }
 }
 
-fn new_marker(claim: &Claim, output: &Output, input_digest: String, diff: Counts) -> Marker {
-    Marker {
-        version: marker::VERSION,
-        owner: claim.owner.clone(),
-        cluster: claim.cluster.clone(),
-        source_commit: claim.source.commit,
-        input_digest,
-        output_hash: output.hash(),
-        diff,
-        group_folders: output.group_folders(),
+#[cfg(test)]
+impl Published {
+    /// For tests of what the controller does with a publication.
+    pub fn example(commit: CommitId, diff: Counts) -> Self {
+        let owner = marker::Owner { cluster_id: "here".into(), namespace: "platform".into(), name: "prod".into() };
+        let marker = Marker {
+            version: marker::VERSION,
+            owner,
+            cluster: None,
+            source_commit: commit,
+            input_digest: String::new(),
+            output_hash: String::new(),
+            diff,
+            group_folders: Vec::new(),
+        };
+        Published { commit, marker }
     }
 }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
-use super::commit::{ENV_TRAILER, SOURCE_TRAILER};
-use super::error::{PublishError, Result};
+use super::contents::Contents;
 use super::marker::{Marker, Owner};
-use super::output::{Files, Output, split};
-use super::site::Site;
-use super::survey::Survey;
+use super::message::{RenderedCommit, rendered_by};
+use super::output_tree::{Files, OutputTree};
+use super::path::TargetPath;
+use super::target_folder::TargetFolder;
+use crate::base::failure::{Failure, Kind, Result};
 use crate::git::{
-    CommitId, CommitInfo, Entry, ErrorKind, GitError, Objects, Repository, Revision, Snapshot, blocking, is_branch_name,
+    CommitId, CommitInfo, Entry, GitError, Objects, Repository, Revision, Snapshot, blocking, is_branch_name,
 };
 
 /// How far back a branch is read, step by step, to find the commit that wrote a marker.
@@ -23,18 +22,7 @@ const HISTORY_DEPTH: u32 = 128;
 pub struct Target {
     pub(super) repository: Repository,
     pub(super) branch: String,
-    /// Empty for the repository's root.
-    pub(super) path: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RenderedCommit {
-    pub commit: CommitId,
-    pub source_commit: CommitId,
-    pub subject: String,
-    /// In seconds since 1970.
-    pub time: i64,
+    pub(super) path: TargetPath,
 }
 
 impl Target {
@@ -42,46 +30,41 @@ impl Target {
     pub fn new(repository: Repository, branch: &str, path: &str) -> Result<Self> {
         if !is_branch_name(branch) {
             let message = format!("`{}` is not a valid branch name", branch.escape_debug());
-            return Err(GitError::new(ErrorKind::RefNotFound, message).into());
+            return Err(Failure::of(Kind::RefNotFound, message));
         }
-        Ok(Target { repository, branch: branch.to_owned(), path: relative_path(path)? })
+        Ok(Target { repository, branch: branch.to_owned(), path: TargetPath::parse(path)? })
     }
 
     pub(super) fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
 
-    /// The path, or something below it, for a message.
-    pub(super) fn show(&self, below: &str) -> String {
-        let names: Vec<_> = self.path.iter().map(String::as_str).chain(below.split_terminator('/')).collect();
-        show(&names)
-    }
-
+    /// The branch's newest commit, by a ref listing no older than `max_age`. `None` if the branch does not exist yet.
     pub(super) async fn tip(&self, max_age: Duration) -> Result<Option<Snapshot>, GitError> {
         self.repository.find(&Revision::Branch(self.branch.clone()), max_age).await
     }
 
-    /// Runs `work` on the path as it is in a commit, off the async threads.
+    /// Runs `work` off the async threads, with the commit's objects, its root, and the target folder as it is there.
     pub(super) async fn read<T: Send + 'static>(
         &self,
         commit: Option<Snapshot>,
-        work: impl FnOnce(&Objects, Option<Entry>, Site) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Objects, Option<Entry>, TargetFolder) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let path = self.path.clone();
         blocking(move || {
             let (objects, root) = open(commit.as_ref())?;
-            work(&objects, root, Site::read(&objects, root, &path)?)
+            work(&objects, root, TargetFolder::read(&objects, root, path.names())?)
         })
         .await
     }
 
     /// The files that `output` would replace. No rule of ownership is applied.
-    pub async fn current(&self, output: &Output, max_age: Duration) -> Result<Files> {
+    pub async fn current(&self, output: &OutputTree, max_age: Duration) -> Result<Files> {
         self.files_at(self.tip(max_age).await?, output.clone()).await
     }
 
-    async fn files_at(&self, commit: Option<Snapshot>, output: Output) -> Result<Files> {
-        self.read(commit, move |objects, _, site| Ok(Survey::of(objects, &site, &output)?.files)).await
+    async fn files_at(&self, commit: Option<Snapshot>, output: OutputTree) -> Result<Files> {
+        self.read(commit, move |objects, _, folder| Ok(Contents::of(objects, &folder, &output)?.files)).await
     }
 
     /// The env's files before and after one of its commits.
@@ -93,8 +76,8 @@ impl Target {
             Some(parent) => Some(fetch(*parent).await?),
             None => None,
         };
-        let before = self.files_at(before, Output::default()).await?;
-        Ok((before, self.files_at(Some(after), Output::default()).await?))
+        let before = self.files_at(before, OutputTree::default()).await?;
+        Ok((before, self.files_at(Some(after), OutputTree::default()).await?))
     }
 
     /// The owner's latest commits, newest first.
@@ -104,8 +87,9 @@ impl Target {
         Ok(rendered_by(owner, &log).take(limit).collect())
     }
 
-    /// The commit that wrote `marker`. If history was rewritten or is too long, the tip, which holds the same output.
-    pub(super) async fn author_of(&self, marker: &Marker, tip: &Snapshot) -> Result<CommitId> {
+    /// The commit that wrote `marker`. If that cannot be found, because history was rewritten or is too long, this gives
+    /// the tip, which holds the same output.
+    pub(super) async fn commit_that_wrote(&self, marker: &Marker, tip: &Snapshot) -> Result<CommitId> {
         let find = |log: &[CommitInfo]| {
             rendered_by(&marker.owner, log).find(|commit| commit.source_commit == marker.source_commit)
         };
@@ -118,37 +102,10 @@ impl Target {
     }
 }
 
-fn rendered_by<'a>(owner: &Owner, log: &'a [CommitInfo]) -> impl Iterator<Item = RenderedCommit> + use<'a> {
-    let owner = owner.to_string();
-    log.iter().filter(move |commit| commit.trailer(ENV_TRAILER) == Some(&owner)).filter_map(|commit| {
-        let source_commit = commit.trailer(SOURCE_TRAILER)?.parse().ok()?;
-        Some(RenderedCommit {
-            commit: commit.id,
-            source_commit,
-            subject: commit.subject().to_owned(),
-            time: commit.time,
-        })
-    })
-}
-
 /// The objects and the root folder of a commit; none for a branch that does not exist yet.
 pub fn open(commit: Option<&Snapshot>) -> Result<(Objects, Option<Entry>), GitError> {
     let Some(snapshot) = commit else { return Ok((Objects::default(), None)) };
     let objects = snapshot.open()?;
     let root = objects.root(snapshot.commit)?;
     Ok((objects, Some(root)))
-}
-
-pub fn relative_path(path: &str) -> Result<Vec<String>> {
-    if path.starts_with('/') || path.split('/').any(|name| name == "..") {
-        let path = path.escape_debug();
-        return Err(PublishError::PathConflict(format!(
-            "`{path}` must be relative to the repository's root, with no `..`"
-        )));
-    }
-    Ok(split(path)?.into_iter().map(str::to_owned).collect())
-}
-
-pub fn show(path: &[impl std::borrow::Borrow<str>]) -> String {
-    if path.is_empty() { "`.`".to_owned() } else { format!("`{}`", path.join("/").escape_debug()) }
 }

@@ -1,123 +1,129 @@
 //! The child's side: one job from standard input, its answers to standard output.
 
-use std::io::{self, Read, Write};
+use std::fs;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{fs, thread};
+use std::sync::{Arc, Mutex};
 
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process_group, setrlimit};
 
-use super::editor::Editor;
-use super::job::{CompareJob, Comparison, Job, Message, RenderJob, Rendition, Texts, Verdict};
-use super::{CACHE_DAMAGED, unavailable, wire};
-use crate::failure::{Failure, Result};
+use super::error::unavailable;
+use super::job::{CompareJob, Comparison, GoAhead, Job, Message, RenderJob, RenderedFiles, Texts, ToolCacheUse};
+use super::redactor::Redactor;
+use crate::base::child::{self, Inbox};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::lock;
 use crate::git::TreeSource;
-use crate::pipeline::{Memo, Observer, Project, Rendered, Surroundings, Trust};
+use crate::manifest::Rendered;
+use crate::pipeline::{self, Project};
 use crate::source::{self, Entry, Source, TREE_ROOT};
-use crate::{diff, validate};
+use crate::world::{Observer, Surroundings, ToolCacheSettings, Trust};
+use crate::{diff, publish};
 
 pub fn serve() -> Result<()> {
-    // A core dump would hold secrets. Under memory pressure the kernel should pick us, not the controller.
+    // A core dump would hold secrets.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // When memory runs out, the kernel should kill this process and not the controller.
     let _ = fs::write("/proc/self/oom_score_adj", "1000");
-    let job = wire::read(&mut io::stdin()).map_err(unavailable)?;
-    let go_ahead = follow_parent();
-    match job {
-        Job::Render(job) => render_and_validate(*job, go_ahead),
+    let inbox = Inbox::open(kill_own_group);
+    match inbox.receive().map_err(unavailable)? {
+        Job::Render(job) => render_and_validate(*job, inbox),
         Job::Compare(job) => send(&Message::Compared(compare(&job))),
     }
 }
 
-/// Passes on each byte of standard input. Its end means that the controller is gone, however it went.
-fn follow_parent() -> Receiver<()> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        while io::stdin().read_exact(&mut [0]).is_ok() {
-            let _ = sender.send(());
-        }
-        let _ = kill_process_group(getpid(), Signal::KILL);
-    });
-    receiver
+/// Ends this process together with any helm or sops that it started.
+fn kill_own_group() {
+    let _ = kill_process_group(getpid(), Signal::KILL);
 }
 
 fn send(message: &Message) -> Result<()> {
-    let mut output = io::stdout().lock();
-    wire::encode(message).and_then(|frame| output.write_all(&frame)).and_then(|()| output.flush()).map_err(unavailable)
+    child::send(message).map_err(unavailable)
 }
 
-fn render_and_validate(job: RenderJob, go_ahead: Receiver<()>) -> Result<()> {
-    let result = render(&job, go_ahead).and_then(|rendered| Ok((target_path(&job, &rendered)?, rendered)));
-    let RenderJob { mask, mut validation, confinement, .. } = job;
-    let editor = Editor::new(mask, &confinement);
+fn render_and_validate(job: RenderJob, inbox: Inbox) -> Result<()> {
+    let redactor = Redactor::new(job.mask(), &job.confinement);
+    let result = render(&job, inbox).and_then(|rendered| Ok((target_path(&job, &rendered)?, rendered)));
     let (path, rendered) = match result {
         Ok(result) => result,
-        Err(failure) => return send(&Message::Rendered(Err(editor.failure(failure)))),
+        Err(failure) => return send(&Message::Rendered(Err(redactor.failure(failure)))),
     };
-    if let Some(destination) = &mut validation.destination {
+    let RenderJob { validation: mut options, confinement, .. } = job;
+    if let Some(destination) = &mut options.destination {
         destination.path.clone_from(&path);
     }
-    send(&Message::Rendered(Ok(Box::new(Rendition {
+    send(&Message::Rendered(Ok(Box::new(files_of(&rendered, path)))))?;
+    let report = pipeline::validate(&rendered, &options, &Trust::Confined(confinement), |_, _| {});
+    send(&Message::Validated { validation: Box::new(redactor.report(report)), graph: redactor.graph(rendered) })
+}
+
+fn files_of(rendered: &Rendered, path: String) -> RenderedFiles {
+    let app_folders = rendered.apps.iter().map(|app| app.folder.clone());
+    RenderedFiles {
         files: rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect(),
-        app_folders: rendered
-            .apps
-            .iter()
-            .map(|app| app.folder.clone())
-            .chain(rendered.applications_folder.clone())
-            .collect(),
+        app_folders: app_folders.chain(rendered.applications_folder.clone()).collect(),
         path,
         inputs: rendered.inputs.clone(),
-        lenient: diff::Options::for_preview(&rendered),
-    }))))?;
-    let report = validate::check(&rendered, &validation, &Trust::Confined(confinement));
-    let verdict = Verdict { report: editor.report(report), graph: editor.graph(rendered) };
-    send(&Message::Validated(Box::new(verdict)))
-}
-
-fn render(job: &RenderJob, go_ahead: Receiver<()>) -> Result<Rendered> {
-    let damaged = |cause: String| Failure::new(CACHE_DAMAGED, format!("the local copy is damaged: {cause}"));
-    let tree = Arc::new(TreeSource::open(&job.objects, job.commit).map_err(|error| damaged(error.to_string()))?);
-    let result = render_tree(job, tree.clone(), go_ahead);
-    // Code may catch a failed read and render less, which must never be published.
-    tree.damage().map_or(result, |cause| Err(damaged(cause)))
-}
-
-fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, go_ahead: Receiver<()>) -> Result<Rendered> {
-    let start = source::append(Path::new(TREE_ROOT), &job.start);
-    // The search goes upward, so a misspelt folder would otherwise find another project.
-    if !matches!(tree.stat(&start), Ok(Entry::Directory)) {
-        return Err(Failure::new("ConfigNotFound", format!("source.path `{}` is no folder of the commit", job.start)));
+        preview_options: diff::Options::for_preview(rendered),
     }
+}
+
+fn render(job: &RenderJob, inbox: Inbox) -> Result<Rendered> {
+    let damaged = |cause: String| Failure::of(Kind::CacheDamaged, format!("the local copy is damaged: {cause}"));
+    let tree = Arc::new(TreeSource::open(&job.objects, job.commit).map_err(|error| damaged(error.to_string()))?);
+    let result = render_tree(job, tree.clone(), inbox);
+    // Project code may have caught the failed read and rendered fewer objects, which must never be published.
+    match tree.damage() {
+        Some(cause) => Err(damaged(cause)),
+        None => result,
+    }
+}
+
+fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<Rendered> {
+    let start = source::append(Path::new(TREE_ROOT), &job.start);
+    // The search for konfig.json goes upward, so a misspelt folder would otherwise find another project.
+    if !matches!(tree.stat(&start), Ok(Entry::Directory)) {
+        let message = format!("source.path `{}` is no folder of the commit", job.start);
+        return Err(Failure::of(Kind::ConfigNotFound, message));
+    }
+    let tool_cache = match &job.tool_cache {
+        ToolCacheUse::Own(cache) => cache.clone(),
+        ToolCacheUse::CopyOf(cache) => copy_of(cache, &job.confinement.scratch),
+    };
     let project = Project::open(Surroundings {
         source: tree,
         start,
-        variables: job.variables.clone(),
+        variables: job.secrets.as_ref().map(|secrets| secrets.variables.clone()).unwrap_or_default(),
+        placeholder_secrets: job.secrets.is_none(),
         trust: Trust::Confined(job.confinement.clone()),
-        memo: Some(if job.is_trial { copy_of(&job.memo, &job.confinement.scratch) } else { job.memo.clone() }),
-        observer: Arc::new(Downloads(Arc::new(Mutex::new(Pending { count: 0, go_ahead })))),
+        tool_cache: Some(tool_cache),
+        observer: Arc::new(Downloads(Arc::new(Mutex::new(InFlight { count: 0, inbox })))),
     })?;
     project.render(&job.context)
 }
 
-/// With a copy, a trial sees the random values that charts gave the env, and cannot disturb them.
-fn copy_of(memo: &Memo, scratch: &Path) -> Memo {
-    let folder = scratch.join("memo");
+/// An entry that cannot be copied is only a cache miss.
+fn copy_of(cache: &ToolCacheSettings, scratch: &Path) -> ToolCacheSettings {
+    let folder = scratch.join("tool-cache");
     if fs::create_dir_all(&folder).is_ok() {
-        for entry in fs::read_dir(&memo.folder).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(&cache.folder).into_iter().flatten().flatten() {
             let _ = fs::hard_link(entry.path(), folder.join(entry.file_name()));
         }
     }
-    // With kept ciphertext, unreviewed code could test its guesses at a plaintext.
-    Memo { folder, salt: memo.salt.clone(), ciphertext: false }
+    // Cached ciphertext stays out of reach: a hit would tell unreviewed code that it had guessed the plaintext.
+    ToolCacheSettings { folder, salt: cache.salt.clone(), ciphertext: false }
 }
 
+/// The folder on the target branch, from the repository root.
 fn target_path(job: &RenderJob, rendered: &Rendered) -> Result<String> {
     let root = Path::new(TREE_ROOT);
     let folder = job.target_path.as_ref().map_or_else(|| rendered.out_dir.clone(), |path| source::append(root, path));
     match folder.strip_prefix(root).map(Path::to_string_lossy) {
         Ok(path) if path.is_empty() => Ok(".".to_owned()),
         Ok(path) => Ok(path.into_owned()),
-        Err(_) => Err(Failure::new("UnsafeOutputPath", "the output folder is outside the repository; set target.path")),
+        Err(_) => {
+            let failure = Failure::of(Kind::UnsafeOutputPath, "the output folder is outside the repository");
+            Err(failure.with_hint("set target.path".to_owned()))
+        }
     }
 }
 
@@ -125,33 +131,36 @@ fn compare(job: &CompareJob) -> Comparison {
     let masked = |files: &Texts| -> Texts {
         files.iter().map(|(path, text)| (job.mask.apply(path), job.mask.apply(text).into())).collect()
     };
-    // Masking comes first, as a format may cut or escape a value beyond recognition.
+    // Text that will be shown is masked before it is formatted, as a format may cut or escape a value so that the mask
+    // would miss it.
     let report = match job.format {
         Some(_) => diff::Report::new(&masked(&job.current), &masked(&job.next), &job.options),
         None => diff::Report::new(&job.current, &job.next, &job.options),
     };
     Comparison {
         counts: report.counts,
-        deletions: validate::deletions(&job.current, &job.next),
+        deletions: publish::deletions(&job.current, &job.next),
         text: job.format.map(|format| report.format(format)),
     }
 }
 
-/// Tells the controller while any chart is being downloaded. What repository code prints goes nowhere.
-struct Downloads(Arc<Mutex<Pending>>);
+/// Tells the controller while any chart is being downloaded, so that another render can have the slot meanwhile.
+/// It ignores the log, so what repository code prints goes nowhere.
+struct Downloads(Arc<Mutex<InFlight>>);
 
-struct Pending {
+struct InFlight {
     count: usize,
-    go_ahead: Receiver<()>,
+    inbox: Inbox,
 }
 
-struct Download(Arc<Mutex<Pending>>);
+/// One download, which ends when this is dropped.
+struct Download(Arc<Mutex<InFlight>>);
 
 impl Observer for Downloads {
     fn downloading(&self, _chart: &str) -> Box<dyn Send> {
-        let mut pending = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        pending.count += 1;
-        if pending.count == 1 {
+        let mut in_flight = lock(&self.0);
+        in_flight.count += 1;
+        if in_flight.count == 1 {
             let _ = send(&Message::Waiting);
         }
         Box::new(Download(self.0.clone()))
@@ -160,10 +169,10 @@ impl Observer for Downloads {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        let mut pending = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        pending.count -= 1;
-        if pending.count == 0 && send(&Message::Resuming).is_ok() {
-            let _ = pending.go_ahead.recv();
+        let mut in_flight = lock(&self.0);
+        in_flight.count -= 1;
+        if in_flight.count == 0 && send(&Message::Resuming).is_ok() {
+            let _ = in_flight.inbox.receive::<GoAhead>();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A child's process group and scratch folder, which leave nothing behind.
+//! A child's process group and scratch folder. Dropping the group kills its processes and removes the folder.
 
 use std::fs;
 use std::io::{self, Read};
@@ -12,7 +12,8 @@ const LAST_WORDS_BYTES: u64 = 16 << 10;
 /// Killed when dropped.
 pub struct Group {
     pub id: Pid,
-    /// Until it is reaped, no other group can have its id.
+    /// `None` once the group has been killed. Until the leader is reaped the kernel cannot reuse `id`, so the signal
+    /// never hits another group.
     leader: Option<Leader>,
 }
 
@@ -26,7 +27,7 @@ impl Group {
         Group { id: Pid::from_child(&child), leader: Some(Leader { child, _scratch: scratch }) }
     }
 
-    /// How the leader ended, and what it wrote to standard error.
+    /// Kills the group, and gives how its leader ended and what it wrote to standard error.
     pub async fn end(&mut self) -> io::Result<(ExitStatus, String)> {
         let mut leader = self.kill().ok_or(io::ErrorKind::NotFound)?;
         let ending = tokio::task::spawn_blocking(move || {

@@ -6,22 +6,29 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Mask;
-use crate::failure::Result;
+use crate::base::failure::Result;
+use crate::base::mask::Mask;
 use crate::git::CommitId;
-use crate::graph::Graph;
-use crate::pipeline::{Confinement, Inputs, Memo, RenderContext};
+use crate::manifest::graph::Graph;
+use crate::publish::Deletions;
+use crate::source::Inputs;
+use crate::world::{Confinement, RenderContext, ToolCacheSettings};
 use crate::{diff, validate};
 
-/// Files by their path below the output folder.
+/// The hidden subcommand that runs a child.
+pub const SUBCOMMAND: &str = "sandbox";
+
+/// The text of each file, by its path below the output folder.
 pub type Texts = BTreeMap<String, Arc<str>>;
 
+/// The controller's first message.
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     Render(Box<RenderJob>),
     Compare(Box<CompareJob>),
 }
 
+/// Code that nobody has reviewed may get any of this but `secrets`. So whatever it must not see belongs in [`Secrets`].
 #[derive(Serialize, Deserialize)]
 pub struct RenderJob {
     /// The git object folder that holds `commit`.
@@ -30,17 +37,45 @@ pub struct RenderJob {
     /// Where the search for konfig.json starts, from the repository root.
     pub start: String,
     pub context: RenderContext,
-    pub variables: BTreeMap<String, String>,
     /// Its scratch folder is made for this job, and removed afterwards.
     pub confinement: Confinement,
-    pub memo: Memo,
-    /// The result is not published, so the memo must stay as it is.
-    pub is_trial: bool,
-    /// The path of its destination is filled in from `target_path`.
+    pub tool_cache: ToolCacheUse,
+    /// The child fills in the path of `destination`, which it knows only after the render.
     pub validation: validate::Options,
-    /// `None` for where `konfig build` would write.
+    /// `spec.target.path`. `None` stands for where `konfig build` would write.
     pub target_path: Option<String>,
+    /// Covers the controller's own secrets, such as a proxy's password, which a program may print.
+    pub controller_mask: Mask,
+    /// With `None`, the code sees no variables, and secret sources give placeholders.
+    pub secrets: Option<Secrets>,
+}
+
+/// What only trusted code is given.
+#[derive(Serialize, Deserialize)]
+pub struct Secrets {
+    /// The values of `spec.envFrom`.
+    pub variables: BTreeMap<String, String>,
+    /// Covers those of them that came from Secrets. It is a secret too: by what is masked, code could test its guesses.
     pub mask: Mask,
+}
+
+impl RenderJob {
+    /// Covers every secret value that the child may come across.
+    pub(super) fn mask(&self) -> Mask {
+        match &self.secrets {
+            Some(secrets) => self.controller_mask.union(&secrets.mask),
+            None => self.controller_mask.clone(),
+        }
+    }
+}
+
+/// How a render may use the env's cache of what helm, sops and kubeseal printed.
+#[derive(Serialize, Deserialize)]
+pub enum ToolCacheUse {
+    /// It reads and updates the cache. This is for the render that is published.
+    Own(ToolCacheSettings),
+    /// It works on a copy of Helm's entries. So it sees the random values that charts gave the env, and changes nothing.
+    CopyOf(ToolCacheSettings),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,44 +83,55 @@ pub struct CompareJob {
     pub current: Texts,
     pub next: Texts,
     pub options: diff::Options,
-    /// Asks for [`Comparison::text`].
+    /// The format of [`Comparison::text`]. With `None`, only the counts are wanted.
     pub format: Option<diff::Format>,
     pub mask: Mask,
 }
 
+/// What a child sends.
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// A download has begun, so the slot is not needed.
+    /// A download has begun, so the child needs no slot for now.
     Waiting,
-    /// The downloads have ended. The child goes on when it is sent one byte.
+    /// The downloads have ended. The child waits for [`GoAhead`].
     Resuming,
-    Rendered(Result<Box<Rendition>>),
-    Validated(Box<Verdict>),
+    Rendered(Result<Box<RenderedFiles>>),
+    Validated {
+        validation: Box<validate::Report>,
+        graph: Graph,
+    },
     Compared(Comparison),
 }
 
-/// A render, as text alone.
+/// The controller's answer to [`Message::Resuming`], once the child has a slot again.
 #[derive(Serialize, Deserialize)]
-pub struct Rendition {
+pub struct GoAhead;
+
+/// The files of a render as text. The controller never parses them.
+#[derive(Serialize, Deserialize)]
+pub struct RenderedFiles {
     pub files: Texts,
+    /// The folder of each app, also of one that has no files.
     pub app_folders: Vec<String>,
     /// The folder on the target branch, from the repository root.
     pub path: String,
     pub inputs: Inputs,
-    /// For a comparison in which fresh ciphertext and placeholders are no change.
-    pub lenient: diff::Options,
+    /// For comparing these files without publishing them: fresh ciphertext and placeholders then count as no change.
+    pub preview_options: diff::Options,
 }
 
-/// What is shown of a render. It holds no secret value.
-#[derive(Serialize, Deserialize)]
-pub struct Verdict {
-    pub report: validate::Report,
+/// A render that has been validated, whether or not it passed.
+pub struct CheckedRender {
+    /// As it would be committed, so it may hold secret values.
+    pub output: RenderedFiles,
+    /// This and `graph` are masked, and may be shown.
+    pub validation: validate::Report,
     pub graph: Graph,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
     pub counts: diff::Counts,
-    pub deletions: validate::Deletions,
+    pub deletions: Deletions,
     pub text: Option<String>,
 }

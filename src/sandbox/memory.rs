@@ -10,7 +10,8 @@ use rustix::process::Pid;
 
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// Ends when the group holds more than `limit` bytes. Without /proc it never does, and only the engine's own limit holds.
+/// Returns once the group holds more than `limit` bytes. Without /proc it never returns, and only the engine's own heap
+/// limit applies.
 pub async fn exceeds(group: Pid, limit: u64) {
     loop {
         tokio::time::sleep(PAUSE).await;
@@ -23,7 +24,8 @@ pub async fn exceeds(group: Pid, limit: u64) {
 fn of_group(group: Pid) -> u64 {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    // SAFETY: a system call on a number. rustix's wrapper cannot take the 0 that kernel threads give.
+    // rustix's `getpgid` cannot represent the group id 0, which kernel threads have.
+    // SAFETY: the call takes a number and touches no memory.
     let is_member = |process: &Pid| unsafe { libc::getpgid(process.as_raw_pid()) } == group.as_raw_pid();
     processes.filter(is_member).filter_map(of_process).sum()
 }

@@ -1,9 +1,7 @@
 //! Who is calling and what they may do, as the API server sees it. konfig has no users or rights of its own.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -12,6 +10,7 @@ use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInf
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
 use kube::api::PostParams;
 use kube::{Api, Client, Resource};
+use moka::future::Cache;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -20,10 +19,10 @@ use super::Server;
 use super::problem::{Answer, Problem};
 use crate::api::KonfigEnv;
 
-/// As long as Kubernetes' own delegating servers trust an answer.
+/// How long an answer of the API server is trusted. Kubernetes' own servers that delegate to it use the same time.
 const LIFETIME: Duration = Duration::from_secs(10);
 const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
-const MOST_REMEMBERED: usize = 10_000;
+const MOST_REMEMBERED: u64 = 10_000;
 
 type TokenHash = [u8; 32];
 
@@ -41,21 +40,26 @@ pub struct Action {
     pub name: String,
 }
 
-/// Only a yes is remembered, so a new right works at once and strangers cannot fill the memory.
+/// Asks the API server with TokenReviews and SubjectAccessReviews. Only a yes is remembered, so a right that was just
+/// granted works at once, and strangers cannot fill the memory.
 pub struct Reviews {
     client: Client,
-    callers: Recent<TokenHash, Caller>,
-    allowed: Recent<(TokenHash, Action), ()>,
+    callers: Cache<TokenHash, Caller>,
+    allowed: Cache<(TokenHash, Action), ()>,
 }
 
 impl Reviews {
     pub fn new(client: Client) -> Self {
-        Reviews { client, callers: Recent(Mutex::default()), allowed: Recent(Mutex::default()) }
+        Reviews {
+            client,
+            callers: Cache::builder().max_capacity(MOST_REMEMBERED).time_to_live(LIFETIME).build(),
+            allowed: Cache::builder().max_capacity(MOST_REMEMBERED).time_to_live(LIFETIME).build(),
+        }
     }
 
     async fn identify(&self, token: &str) -> Answer<Caller> {
-        let hash = Sha256::digest(token).into();
-        if let Some(caller) = self.callers.get(&hash) {
+        let hash: TokenHash = Sha256::digest(token).into();
+        if let Some(caller) = self.callers.get(&hash).await {
             return Ok(caller);
         }
         let spec = TokenReviewSpec { token: token.to_owned().into(), ..Default::default() };
@@ -64,13 +68,13 @@ impl Reviews {
         let user =
             user.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "the API server does not accept this token"))?;
         let caller = Caller { token: hash, user: Arc::new(user) };
-        self.callers.insert(hash, caller.clone());
+        self.callers.insert(hash, caller.clone()).await;
         Ok(caller)
     }
 
     pub async fn allows(&self, caller: &Caller, action: &Action) -> Answer<bool> {
         let key = (caller.token, action.clone());
-        if self.allowed.get(&key).is_some() {
+        if self.allowed.contains_key(&key) {
             return Ok(true);
         }
         let UserInfo { username: user, uid, groups, extra } = UserInfo::clone(&caller.user);
@@ -86,7 +90,7 @@ impl Reviews {
         let status = self.ask(SubjectAccessReview { spec, ..Default::default() }).await?.status;
         let allowed = status.is_some_and(|status| status.allowed);
         if allowed {
-            self.allowed.insert(key, ());
+            self.allowed.insert(key, ()).await;
         }
         Ok(allowed)
     }
@@ -128,24 +132,6 @@ impl FromRequestParts<Arc<Server>> for Caller {
                 StatusCode::UNAUTHORIZED,
                 "send a Kubernetes token as `Authorization: Bearer <token>`",
             )),
-        }
-    }
-}
-
-/// A map that forgets an entry after [`LIFETIME`].
-struct Recent<K, V>(Mutex<HashMap<K, (Instant, V)>>);
-
-impl<K: Eq + Hash, V: Clone> Recent<K, V> {
-    fn get(&self, key: &K) -> Option<V> {
-        let entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        entries.get(key).filter(|(since, _)| since.elapsed() < LIFETIME).map(|(_, value)| value.clone())
-    }
-
-    fn insert(&self, key: K, value: V) {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        entries.retain(|_, (since, _)| since.elapsed() < LIFETIME);
-        if entries.len() < MOST_REMEMBERED {
-            entries.insert(key, (Instant::now(), value));
         }
     }
 }

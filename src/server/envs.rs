@@ -15,7 +15,7 @@ use super::Server;
 use super::auth::{Action, Caller};
 use super::problem::{Answer, Problem};
 use crate::api::{KonfigEnv, KonfigEnvStatus, Mode, STALLED};
-use crate::git::scrub_url;
+use crate::base::git_url::scrub_url;
 
 const REVIEWS_AT_ONCE: usize = 8;
 
@@ -61,33 +61,34 @@ fn get(namespace: &str, name: &str) -> Action {
 /// The same reading of the conditions as the health check for Argo CD.
 #[derive(Clone, Copy, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum EnvState {
+#[schema(as = EnvState)]
+pub enum Health {
     Ready,
     Progressing,
     Stalled,
     Suspended,
 }
 
-impl EnvState {
+impl Health {
     pub fn of(env: &KonfigEnv) -> Self {
         let is_current = env.status.as_ref().and_then(|status| status.observed_generation) == env.metadata.generation;
         if env.spec.suspend {
-            EnvState::Suspended
+            Health::Suspended
         } else if is_current && env.condition(STALLED).is_some_and(|stalled| stalled.status == "True") {
-            EnvState::Stalled
+            Health::Stalled
         } else if is_current && env.is_ready() {
-            EnvState::Ready
+            Health::Ready
         } else {
-            EnvState::Progressing
+            Health::Progressing
         }
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            EnvState::Ready => "ready",
-            EnvState::Progressing => "progressing",
-            EnvState::Stalled => "stalled",
-            EnvState::Suspended => "suspended",
+            Health::Ready => "ready",
+            Health::Progressing => "progressing",
+            Health::Stalled => "stalled",
+            Health::Suspended => "suspended",
         }
     }
 }
@@ -99,7 +100,7 @@ pub struct Env {
     name: String,
     /// The env of konfig.json that is rendered.
     env: String,
-    state: EnvState,
+    state: Health,
     /// `Publish` or `DiffOnly`.
     #[schema(value_type = String)]
     mode: Mode,
@@ -121,7 +122,7 @@ impl From<&KonfigEnv> for Env {
             namespace: env.namespace().to_owned(),
             name: env.name().to_owned(),
             env: env.env_name().to_owned(),
-            state: EnvState::of(env),
+            state: Health::of(env),
             mode: env.spec.mode,
             source_url: scrub_url(&env.spec.source.url),
             source_ref: followed.flatten().next().map_or("HEAD", String::as_str).to_owned(),

@@ -7,7 +7,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 
 use super::Server;
-use super::envs::EnvState;
+use super::envs::Health;
 use super::problem::{Answer, Problem};
 use crate::telemetry;
 
@@ -41,7 +41,7 @@ pub async fn metrics(State(server): State<Arc<Server>>) -> Answer<impl IntoRespo
     let envs = server.controller.envs().into_iter().map(|env| telemetry::metrics::Env {
         namespace: env.namespace().to_owned(),
         name: env.name().to_owned(),
-        state: EnvState::of(&env).name(),
+        state: Health::of(&env).name(),
         is_ready: env.is_ready(),
     });
     let text = telemetry::metrics::encode(envs);

@@ -2,7 +2,6 @@
 
 mod auth;
 mod envs;
-mod forges;
 mod health;
 mod page;
 mod problem;

@@ -7,6 +7,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::api::reason;
+use crate::base::failure::{Failure, Kind};
 use crate::controller::ReportError;
 
 pub type Answer<T> = Result<T, Problem>;
@@ -71,24 +73,67 @@ impl IntoResponse for Problem {
 
 impl From<ReportError> for Problem {
     fn from(error: ReportError) -> Self {
-        let with = |status| Problem::new(status, error.to_string());
-        match &error {
-            ReportError::Busy => with(StatusCode::TOO_MANY_REQUESTS),
-            ReportError::NotYet => with(StatusCode::SERVICE_UNAVAILABLE),
-            ReportError::Unavailable(_) => with(StatusCode::BAD_GATEWAY),
-            ReportError::RefNotFound(_) => {
-                Problem { reason: Some("RefNotFound".into()), ..with(StatusCode::NOT_FOUND) }
+        match error {
+            ReportError::Busy => {
+                Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many reports are being worked on; try again shortly")
             }
-            ReportError::Failed(failure) => {
-                let place = failure.chain().find_map(|failure| failure.place.clone());
-                Problem {
-                    reason: Some(failure.tag.clone()),
-                    place: place
-                        .map(|place| Box::new(Place { file: place.file, line: place.line, column: place.column })),
-                    ..Problem::new(StatusCode::UNPROCESSABLE_ENTITY, failure.summary())
-                }
+            ReportError::NotYet => Problem::unavailable("nothing has been rendered for this env yet"),
+            ReportError::NotRendered { reason, message } => {
+                Problem { reason: Some(reason), ..Problem::new(StatusCode::UNPROCESSABLE_ENTITY, message) }
             }
+            ReportError::Failed(failure) => Problem::from(&failure),
         }
+    }
+}
+
+impl From<&Failure> for Problem {
+    fn from(failure: &Failure) -> Self {
+        let (status, reason, message) = (status_of(failure.kind()), reason::of(failure), reason::message(failure));
+        if status == StatusCode::BAD_GATEWAY {
+            // `reason` and `place` are about the commit, and this failure says nothing about that.
+            return Problem::new(status, format!("{reason}: {message}"));
+        }
+        let place = failure.chain().find_map(|failure| failure.place.clone());
+        Problem {
+            reason: Some(reason.to_owned()),
+            place: place.map(|place| Box::new(Place { file: place.file, line: place.line, column: place.column })),
+            ..Problem::new(status, message)
+        }
+    }
+}
+
+fn status_of(kind: Kind) -> StatusCode {
+    match kind {
+        Kind::RefNotFound => StatusCode::NOT_FOUND,
+        // The commit or the spec is at fault.
+        Kind::Input
+        | Kind::InvalidVariable
+        | Kind::UrlNotAllowed
+        | Kind::ConfigNotFound
+        | Kind::EnvEntryNotFound
+        | Kind::UnsafeOutputPath
+        | Kind::ProgramFailed
+        | Kind::ChartNotFound
+        | Kind::RenderLimitExceeded
+        | Kind::Invalid
+        | Kind::InvalidAgainstSchemas
+        | Kind::PathConflict
+        | Kind::AdoptionHeld
+        | Kind::DeletionHeld => StatusCode::UNPROCESSABLE_ENTITY,
+        Kind::RenderPanicked => StatusCode::INTERNAL_SERVER_ERROR,
+        // Something that the controller depends on has failed it.
+        Kind::ApiServerError
+        | Kind::SecretNotFound
+        | Kind::ConfigMapNotFound
+        | Kind::AuthenticationFailed
+        | Kind::GitUnavailable
+        | Kind::PushRejected
+        | Kind::PushContended
+        | Kind::TargetChanged
+        | Kind::ChartDownloadFailed
+        | Kind::ChartDownloadTimedOut
+        | Kind::SandboxUnavailable
+        | Kind::CacheDamaged => StatusCode::BAD_GATEWAY,
     }
 }
 
@@ -101,5 +146,28 @@ impl From<PathRejection> for Problem {
 impl From<QueryRejection> for Problem {
     fn from(rejection: QueryRejection) -> Self {
         Problem::bad_request(rejection.body_text())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_status_follows_from_the_kind_of_a_failure_and_not_from_its_tag() {
+        let helm = |kind| Failure::new("HelmRenderError", "why").with_kind(kind);
+        for (failure, status, reason, detail) in [
+            (Failure::of(Kind::RefNotFound, "why"), 404, Some("RefNotFound"), "why"),
+            (Failure::of(Kind::CacheDamaged, "why"), 502, None, "CacheDamaged: why"),
+            (Failure::of(Kind::RenderPanicked, "why"), 500, Some("RenderPanicked"), "why"),
+            (helm(Kind::ChartDownloadFailed), 502, None, "HelmRenderError: why"),
+            (helm(Kind::ChartNotFound), 422, Some("HelmRenderError"), "why"),
+            (Failure::new("OutOfStock", "why"), 422, Some("OutOfStock"), "why"),
+            (Failure::new("RefNotFound", "why"), 422, Some("Failed"), "RefNotFound: why"),
+            (Failure::new("CacheDamaged", "why"), 422, Some("Failed"), "CacheDamaged: why"),
+        ] {
+            let problem = Problem::from(&failure);
+            assert_eq!((problem.status, problem.reason.as_deref(), &*problem.detail), (status, reason, detail));
+        }
     }
 }

@@ -17,7 +17,9 @@ use super::Server;
 use super::auth::Action;
 use super::envs::{EnvName, Requested};
 use super::problem::{Answer, Problem};
-use crate::{diff as diffs, graph as graphs, validate};
+use crate::git::is_ref_name;
+use crate::manifest::graph as graphs;
+use crate::{diff as diffs, validate};
 
 const LONGEST_REF: usize = 1024;
 
@@ -59,23 +61,13 @@ impl<F> Requested<ReportQuery<F>> {
         let update =
             Action { verb: "update", namespace: self.env.namespace().to_owned(), name: self.env.name().to_owned() };
         server.reviews.require(&self.caller, &update).await?;
-        if !is_ref_name(reference) {
+        if reference.len() > LONGEST_REF || !is_ref_name(reference) {
             return Err(Problem::bad_request(
                 "ref must be a branch, a tag, a commit id or a full ref such as refs/pull/7/head",
             ));
         }
         Ok(Some(reference))
     }
-}
-
-/// The rules of `git check-ref-format`, which leave out revision expressions and refspecs.
-fn is_ref_name(name: &str) -> bool {
-    name.len() <= LONGEST_REF
-        && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
-        && !["..", "@{"].iter().any(|part| name.contains(part))
-        && !name.starts_with('-')
-        && !name.ends_with('.')
-        && name.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock"))
 }
 
 /// The errors of all three routes.
@@ -90,6 +82,7 @@ impl IntoResponses for Refusals {
             ("404", "No such env or ref"),
             ("422", "The commit does not render"),
             ("429", "Too many previews are running"),
+            ("500", "A bug in konfig ended the render"),
             ("502", "The git server failed"),
             ("503", "Nothing is rendered yet, or the API server cannot review the token"),
         ];

@@ -15,10 +15,10 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::Server;
-use super::forges::{Forge, Push};
 use super::problem::{Answer, Problem};
 use crate::api::KonfigEnv;
-use crate::git;
+use crate::base::git_url;
+use crate::forge::webhook::{Forge, Push};
 use crate::telemetry::metrics;
 
 /// GitHub sends up to 25 MB.
@@ -117,7 +117,7 @@ async fn deliver(
             Problem::unavailable("this replica follows, and cannot reach the leader")
         });
     }
-    let repository: Vec<_> = push.urls.iter().filter_map(|url| git::identity(url)).collect();
+    let repository: Vec<_> = push.urls.iter().filter_map(|url| git_url::identity(url)).collect();
     let mut envs = server.controller.envs();
     envs.retain(|env| concerns(&push, &repository, env));
     envs.iter().for_each(|env| server.controller.trigger(env));
@@ -139,7 +139,7 @@ async fn relay(leader: SocketAddr, forge: Forge, headers: &HeaderMap, body: Byte
 
 /// A push to the target counts too, since it may be an edit that has to be put right.
 fn concerns(push: &Push, repository: &[String], env: &KonfigEnv) -> bool {
-    let is_pushed_to = |url: &str| git::identity(url).is_some_and(|identity| repository.contains(&identity));
+    let is_pushed_to = |url: &str| git_url::identity(url).is_some_and(|identity| repository.contains(&identity));
     let moved = |folder: &str, name: &str| push.refs.contains(&format!("refs/{folder}/{name}"));
     let followed = env.spec.source.reference.as_ref().map(|given| (&given.branch, &given.tag, &given.commit));
     let source_moved = match followed {

@@ -12,7 +12,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::filter::{EnvFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
 
 const DEFAULT_LOG_FILTER: &str = "warn,konfig=info";
 
@@ -71,13 +71,19 @@ pub enum Stage {
 
 impl Stage {
     pub async fn run<T, E>(self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+        self.run_judged(work, Result::is_err).await
+    }
+
+    /// Like [`Self::run`], where `is_failure` says which results count as a failure of the stage.
+    pub async fn run_judged<T>(self, work: impl Future<Output = T>, is_failure: impl FnOnce(&T) -> bool) -> T {
         let span = info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty);
         let start = Instant::now();
         let result = work.instrument(span.clone()).await;
-        if result.is_err() {
+        let has_failed = is_failure(&result);
+        if has_failed {
             span.record("otel.status_code", "ERROR");
         }
-        metrics::stage_finished(self.name(), start.elapsed(), result.is_err());
+        metrics::stage_finished(self.name(), start.elapsed(), has_failed);
         result
     }
 

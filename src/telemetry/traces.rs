@@ -7,7 +7,7 @@ use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
 
 use super::{misconfigured, variable};
-use crate::failure::Result;
+use crate::base::failure::Result;
 
 /// `None` unless the variables ask for traces.
 pub fn provider() -> Result<Option<SdkTracerProvider>> {

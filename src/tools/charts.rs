@@ -8,12 +8,12 @@ use std::{fs, io};
 use serde::Deserialize;
 
 use super::process;
-use super::workspace::Workspace;
-use crate::digest::sha256_hex;
-use crate::failure::{Failure, Result};
-use crate::hosts;
-use crate::pipeline::{World, lock};
+use super::tool_dir::ToolDir;
+use crate::base::digest::sha256_hex;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::{hosts, lock};
 use crate::source::{Disk, Source};
+use crate::world::World;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Chart {
@@ -94,8 +94,8 @@ impl Archives {
         let failed = |error: io::Error| cache_failure(&self.folder, &error);
         fs::create_dir_all(&self.folder).map_err(failed)?;
         let private = tempfile::TempDir::with_prefix_in(".pull-", &self.folder).map_err(failed)?;
-        let workspace = Workspace::new(world, "helm");
-        let mut helm = workspace.command()?;
+        let dir = ToolDir::new(world, "helm");
+        let mut helm = dir.command()?;
         if chart.repo.starts_with("oci://") {
             helm.args(["pull", &format!("{}/{}", chart.repo.trim_end_matches('/'), chart.chart)]);
         } else {
@@ -103,7 +103,10 @@ impl Archives {
         }
         helm.args(["--version", &chart.version, "--destination"]).arg(private.path());
         let progress = world.surroundings.observer.downloading(&chart.label());
-        process::output(&mut helm, "")?;
+        process::output(&mut helm, "").map_err(|failure| {
+            let kind = kind_of_failed_pull(process::stderr_of(&failure));
+            failure.with_kind(kind)
+        })?;
         drop(progress);
         let names = Disk.list(private.path()).map_err(failed)?;
         match names.iter().filter(|name| name.ends_with(".tgz")).collect::<Vec<_>>()[..] {
@@ -111,6 +114,18 @@ impl Archives {
             _ => Err(refusal(format!("helm pull left {names:?} where one archive was expected"))),
         }
     }
+}
+
+/// helm exits with 1 whatever went wrong, so only its words tell a chart that does not exist from an outage.
+///
+/// A 404 for the index or for an archive that the index lists counts as an outage: proxies give it, and so does a
+/// repository that is half way through publishing.
+fn kind_of_failed_pull(stderr: &str) -> Kind {
+    let error = stderr.trim_end().lines().last().unwrap_or_default();
+    let is_not_in_index = error.contains("\" not found in ") && error.ends_with(" repository");
+    let is_not_in_registry =
+        error.ends_with(": not found") || error.contains("could not locate a version matching provided version string");
+    if is_not_in_index || is_not_in_registry { Kind::ChartNotFound } else { Kind::ChartDownloadFailed }
 }
 
 /// Confined code may name only remote repositories, on hosts that are allowed.
@@ -140,7 +155,7 @@ pub fn verify_project_file(world: &World, chart: &Chart, path: &str) -> Result<(
 }
 
 pub fn refusal(message: String) -> Failure {
-    Failure::new("RenderError", message)
+    Failure::new("RenderError", message).with_kind(Kind::ProgramFailed)
 }
 
 fn cache_failure(path: &Path, error: &io::Error) -> Failure {

@@ -3,39 +3,15 @@
 use semver::Version;
 use serde::Deserialize;
 
+use super::Tools;
 use super::charts::{Chart, refusal};
-use super::workspace::Workspace;
+use super::tool_dir::ToolDir;
 use super::{helm_options, process};
-use crate::failure::{Failure, Result};
-use crate::pipeline::{World, take_items};
-use crate::value::Value;
-use crate::yaml::{self, Dialect};
-
-/// The kinds that do not get the release's namespace. The list is that of konfig.ts, as it decides output bytes.
-pub const CLUSTER_SCOPED: [&str; 22] = [
-    "APIService",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "ComponentStatus",
-    "CSIDriver",
-    "CSINode",
-    "CustomResourceDefinition",
-    "FlowSchema",
-    "IngressClass",
-    "MutatingWebhookConfiguration",
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "PodSecurityPolicy",
-    "PriorityClass",
-    "PriorityLevelConfiguration",
-    "RuntimeClass",
-    "StorageClass",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionPolicyBinding",
-    "ValidatingWebhookConfiguration",
-    "VolumeAttachment",
-];
+use crate::base::failure::{Failure, Kind, Result};
+use crate::manifest::list;
+use crate::manifest::object::CLUSTER_SCOPED;
+use crate::manifest::value::Value;
+use crate::manifest::yaml::{self, Dialect};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,47 +26,45 @@ pub struct Release {
 }
 
 /// The text of each document.
-pub fn render(world: &World, release: &Release, values: &Value) -> Result<Vec<String>> {
+pub fn render(tools: &Tools, release: &Release, values: &Value) -> Result<Vec<String>> {
     let chart = &release.chart;
     let _span = tracing::info_span!("helm", chart = chart.label()).entered();
     if let Some(required) = &release.min_version {
-        require_version(world, required, PreRelease::Ignored)?;
+        require_version(tools, required, PreRelease::Ignored)?;
     }
-    let output = template(world, release, values).map_err(|cause| {
+    let output = template(tools, release, values).map_err(|cause| {
         let failure = Failure::new("HelmRenderError", format!("cannot render the chart {}", chart.label()));
-        failure.field("chart", &chart.chart).field("version", &chart.version).caused_by(cause)
+        failure
+            .with_kind(Kind::ProgramFailed)
+            .field("chart", &chart.chart)
+            .field("version", &chart.version)
+            .caused_by(cause)
     })?;
     let origin = format!("helm:{}", chart.label());
-    let mut pending = yaml::parse_all(&output, Dialect::Kubectl).map_err(|error| error.in_origin(&origin))?;
-    pending.reverse();
-    let mut documents = Vec::new();
-    while let Some(mut document) = pending.pop() {
-        if document.as_object().is_none() {
-            continue;
+    let documents = yaml::parse_all(&output, Dialect::Kubectl).map_err(|error| error.in_origin(&origin))?;
+    let mut texts = Vec::new();
+    for mut document in list::expand(documents) {
+        if let Some(namespace) = &release.namespace {
+            set_namespace(&mut document, namespace);
         }
-        match take_items(&mut document) {
-            Some(items) => pending.extend(items.into_iter().rev()),
-            None => {
-                release.namespace.iter().for_each(|namespace| set_namespace(&mut document, namespace));
-                documents.push(format!("---\n{}", yaml::serialize_with_nulls(&document)));
-            }
-        }
+        texts.push(format!("---\n{}", yaml::serialize_with_nulls(&document)));
     }
-    Ok(documents)
+    Ok(texts)
 }
 
-fn template(world: &World, release: &Release, values: &Value) -> Result<String> {
+fn template(tools: &Tools, release: &Release, values: &Value) -> Result<String> {
+    let world = &tools.world;
     let name = release.release_name.as_ref().unwrap_or(&release.chart.chart);
     if name.starts_with('-') {
         return Err(refusal(format!("the release name {name:?} would be read as an option")));
     }
-    let mut workspace = Workspace::new(world, "helm");
-    let options = helm_options::prepare(world, &mut workspace, &release.extra_opts)?;
-    let archive = world.archives.verified(world, &release.chart)?;
+    let mut dir = ToolDir::new(world, "helm");
+    let options = helm_options::prepare(world, &mut dir, &release.extra_opts)?;
+    let archive = tools.archives.verified(world, &release.chart)?;
     let namespace = release.namespace.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
     let values = yaml::serialize_with_nulls(values);
     let run = || {
-        let mut helm = workspace.command()?;
+        let mut helm = dir.command()?;
         // Values may hold secrets, so they never touch the disk.
         helm.args(["template", name]).arg(&archive).args(["--values", "/dev/stdin", "--namespace", namespace]);
         process::non_blank_output(helm.args(&options.arguments), &values)
@@ -99,13 +73,13 @@ fn template(world: &World, release: &Release, values: &Value) -> Result<String> 
         world.files.update(|inputs| inputs.ran_source_program = true);
         return run();
     }
-    let mut input = workspace.inputs.clone();
+    let mut input = dir.inputs.clone();
     for part in
         [&release.chart.digest, name, namespace, &values].into_iter().chain(release.extra_opts.iter().map(|it| &**it))
     {
         input.add(part);
     }
-    world.memo.recall(&input, run)
+    tools.cache.get_or_run(&input, run)
 }
 
 fn set_namespace(document: &mut Value, namespace: &str) {
@@ -129,13 +103,13 @@ pub enum PreRelease {
     IsBelowItsRelease,
 }
 
-pub fn require_version(world: &World, required: &str, pre_release: PreRelease) -> Result<()> {
+pub fn require_version(tools: &Tools, required: &str, pre_release: PreRelease) -> Result<()> {
     let Some(minimum) = find_version(required, pre_release) else {
         return Err(refusal(format!("the minimum helm version {required:?} is not of the form 3.16.0")));
     };
-    let workspace = Workspace::new(world, "helm");
-    let ask = || process::output(workspace.command()?.args(["version", "--short"]), "");
-    let printed = world.memo.recall(workspace.inputs.clone().add("version"), ask);
+    let dir = ToolDir::new(&tools.world, "helm");
+    let ask = || process::output(dir.command()?.args(["version", "--short"]), "");
+    let printed = tools.cache.get_or_run(dir.inputs.clone().add("version"), ask);
     let found = match printed.as_deref().map(|printed| (find_version(printed, pre_release), printed.trim())) {
         Ok((Some(version), _)) if version >= minimum => return Ok(()),
         Ok((Some(version), _)) => version.to_string(),
@@ -143,7 +117,7 @@ pub fn require_version(world: &World, required: &str, pre_release: PreRelease) -
         Err(_) => "not found".to_owned(),
     };
     let failure = Failure::new("HelmVersionTooLow", format!("Helm CLI too old: requires >= {required}, found {found}"));
-    Err(failure.field("required", required).field("found", found))
+    Err(failure.with_kind(Kind::ProgramFailed).field("required", required).field("found", found))
 }
 
 /// The first version in `text`. A missing minor or patch number is 0.

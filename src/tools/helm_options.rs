@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use super::workspace::Workspace;
-use crate::failure::{Failure, Result};
-use crate::pipeline::World;
+use super::tool_dir::ToolDir;
+use crate::base::failure::{Failure, Result};
+use crate::world::World;
 
 /// Options that read nothing, run nothing and reach no cluster or network.
 const SWITCHES: [&str; 10] = [
@@ -43,7 +43,7 @@ pub struct Prepared {
     pub are_understood: bool,
 }
 
-pub fn prepare(world: &World, workspace: &mut Workspace, options: &[String]) -> Result<Prepared> {
+pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<Prepared> {
     let mut prepared = Prepared { arguments: Vec::new(), are_understood: true };
     let mut options = options.iter().map(String::as_str);
     while let Some(option) = options.next() {
@@ -51,7 +51,7 @@ pub fn prepare(world: &World, workspace: &mut Workspace, options: &[String]) -> 
         if WITH_FILES.contains(&name) {
             let list = attached.or_else(|| options.next()).unwrap_or_default();
             prepared.are_understood &= !list.contains("://");
-            prepared.arguments.extend([name.into(), files(workspace, name, list)?]);
+            prepared.arguments.extend([name.into(), files(dir, name, list)?]);
             continue;
         }
         prepared.arguments.push(option.into());
@@ -69,14 +69,14 @@ pub fn prepare(world: &World, workspace: &mut Workspace, options: &[String]) -> 
     Ok(prepared)
 }
 
-fn files(workspace: &mut Workspace, option: &str, list: &str) -> Result<OsString> {
+fn files(dir: &mut ToolDir, option: &str, list: &str) -> Result<OsString> {
     let mut value = OsString::new();
     for (index, item) in list.split(',').enumerate() {
         let (key, path) =
             if option == "--set-file" { item.split_at(item.find('=').map_or(0, |at| at + 1)) } else { ("", item) };
         value.push(if index > 0 { "," } else { "" });
         value.push(key);
-        value.push(workspace.file(path)?);
+        value.push(dir.file(path)?);
     }
     Ok(value)
 }

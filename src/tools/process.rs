@@ -4,10 +4,12 @@ use std::io::{self, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::mask::without_logins;
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const STDERR_TAIL_CHARS: usize = 2048;
+const STDERR_FIELD: &str = "stderrTail";
 
 pub struct Finished {
     /// -1 if a signal ended it.
@@ -37,7 +39,7 @@ fn read_all(stream: Option<impl Read>) -> io::Result<String> {
     if bytes.len() as u64 > MAX_OUTPUT_BYTES {
         return Err(io::Error::other(format!("it printed more than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20)));
     }
-    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn finish(child: &mut Child, kill: bool) -> io::Result<i32> {
@@ -67,21 +69,20 @@ pub fn non_blank_output(command: &mut Command, input: &str) -> Result<String> {
 
 fn failure(command: &Command, code: i32, stderr: &str) -> Failure {
     let words = [command.get_program()].into_iter().chain(command.get_args());
-    let mut line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let arguments = || command.get_args().filter_map(|word| word.to_str());
+    let (line, stderr) = (without_logins(&line, arguments()), without_logins(stderr, arguments()));
     let tail_start = stderr.char_indices().nth_back(STDERR_TAIL_CHARS - 1).map_or(0, |(at, _)| at);
-    let mut tail = stderr[tail_start..].to_owned();
-    for login in command.get_args().filter_map(|word| login_of(word.to_str()?)) {
-        (line, tail) = (line.replace(login, ""), tail.replace(login, ""));
-    }
+    let tail = &stderr[tail_start..];
     let detail = if tail.trim().is_empty() { String::new() } else { format!(": {}", tail.trim()) };
     Failure::new("ProcessError", format!("command `{line}` failed (exit {code}){detail}"))
+        .with_kind(Kind::ProgramFailed)
         .field("command", line)
         .field("exitCode", code)
-        .field("stderrTail", tail)
+        .field(STDERR_FIELD, tail)
 }
 
-/// The `user:password@` of a URL.
-pub fn login_of(url: &str) -> Option<&str> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
-    Some(&authority[..=authority.rfind('@')?])
+/// The end of what the program wrote to standard error, for a failure that [`output`] gave.
+pub fn stderr_of(failure: &Failure) -> &str {
+    failure.fields.iter().find(|(name, _)| name == STDERR_FIELD).map_or("", |(_, text)| text)
 }

@@ -2,11 +2,12 @@
 
 use std::process::Command;
 
+use super::Tools;
 use super::process;
-use super::workspace::Workspace;
-use crate::failure::{Failure, Result};
-use crate::pipeline::World;
-use crate::yaml::{self, Dialect};
+use super::tool_dir::ToolDir;
+use crate::base::failure::{Failure, Result};
+use crate::manifest::yaml::{self, Dialect};
+use crate::world::World;
 
 /// The variables of confined code that sops gets. Each holds a key itself: those that name a file or a command are
 /// left out, as they would reach into the controller.
@@ -35,8 +36,8 @@ const RECIPIENT_VARIABLES: [&str; 7] = [
 ];
 const RECIPIENT_FLAGS: [&str; 5] = ["--age", "--kms", "--gcp-kms", "--azure-kv", "--pgp"];
 
-fn sops(world: &World, workspace: &Workspace) -> Result<Command> {
-    let mut command = workspace.command()?;
+fn sops(world: &World, dir: &ToolDir) -> Result<Command> {
+    let mut command = dir.command()?;
     if world.confinement().is_some() {
         let variables = &world.surroundings.variables;
         command.envs(KEY_VARIABLES.iter().filter_map(|name| variables.get_key_value(*name)));
@@ -51,54 +52,56 @@ fn sops(world: &World, workspace: &Workspace) -> Result<Command> {
 
 pub fn sops_decrypt(world: &World, file: &str) -> Result<String> {
     world.files.update(|inputs| inputs.ran_source_program = true);
-    let mut workspace = Workspace::new(world, "sops");
-    let file = workspace.file(file)?;
-    process::non_blank_output(sops(world, &workspace)?.arg("--decrypt").arg(file), "")
+    let mut dir = ToolDir::new(world, "sops");
+    let file = dir.file(file)?;
+    process::non_blank_output(sops(world, &dir)?.arg("--decrypt").arg(file), "")
 }
 
 /// `recipients` holds flag and value in turn. With `data_only`, only a Secret's values are encrypted.
-pub fn sops_encrypt(world: &World, plaintext: &str, recipients: &[String], data_only: bool) -> Result<String> {
+pub fn sops_encrypt(tools: &Tools, plaintext: &str, recipients: &[String], data_only: bool) -> Result<String> {
+    let world = &tools.world;
     if recipients.chunks(2).any(|pair| pair.len() < 2 || !RECIPIENT_FLAGS.contains(&&*pair[0])) {
         return Err(Failure::new("RenderError", "sops recipients must be pairs of a known flag and its value"));
     }
     note_encrypted(world, plaintext);
-    let mut workspace = Workspace::new(world, "sops");
+    let mut dir = ToolDir::new(world, "sops");
     if world.confinement().is_none() {
         RECIPIENT_VARIABLES.iter().for_each(|name| _ = world.variable(name));
         // The rules in the file that this names are an input too.
-        world.variable("SOPS_CONFIG").map(|path| workspace.file(path)).transpose()?;
+        world.variable("SOPS_CONFIG").map(|path| dir.file(path)).transpose()?;
     }
     let config =
-        if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut workspace)? };
-    let mut command = sops(world, &workspace)?;
+        if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut dir)? };
+    let mut command = sops(world, &dir)?;
     command.args(config.into_iter().flat_map(|file| ["--config".into(), file]));
     command.args(["--encrypt", "--input-type", "yaml", "--output-type", "yaml"]);
     command.args(data_only.then_some(["--encrypted-regex", "^(data|stringData)$"]).into_iter().flatten());
     command.args(recipients).arg("/dev/stdin");
-    let input = workspace.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
-    world.memo.recall_ciphertext(input, || process::non_blank_output(&mut command, plaintext))
+    let input = dir.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
+    tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
 }
 
 /// Records the `.sops.yaml` above the working folder as an input. Gives a copy where sops cannot find it by itself.
-fn rules_file(world: &World, workspace: &mut Workspace) -> Result<Option<std::ffi::OsString>> {
+fn rules_file(world: &World, dir: &mut ToolDir) -> Result<Option<std::ffi::OsString>> {
     let folder = world.locate("");
     let found = folder.ancestors().map(|folder| folder.join(".sops.yaml")).find(|path| world.files.is_file(path));
     let Some(path) = found else { return Ok(None) };
-    let argument = workspace.file(&path.to_string_lossy())?;
+    let argument = dir.file(&path.to_string_lossy())?;
     Ok((argument != path).then_some(argument))
 }
 
-pub fn kubeseal(world: &World, plaintext: &str, certificate: &str, scope: &str) -> Result<String> {
+pub fn kubeseal(tools: &Tools, plaintext: &str, certificate: &str, scope: &str) -> Result<String> {
+    let world = &tools.world;
     note_encrypted(world, plaintext);
-    let mut workspace = Workspace::new(world, "kubeseal");
+    let mut dir = ToolDir::new(world, "kubeseal");
     if certificate.contains("://") {
         world.files.update(|inputs| inputs.ran_source_program = true);
     }
-    let certificate = workspace.file(certificate)?;
-    let mut command = workspace.command()?;
+    let certificate = dir.file(certificate)?;
+    let mut command = dir.command()?;
     command.arg("--cert").arg(certificate).args(["--scope", scope, "--format", "yaml"]);
-    let input = workspace.inputs.add(plaintext).add(scope);
-    world.memo.recall_ciphertext(input, || process::non_blank_output(&mut command, plaintext))
+    let input = dir.inputs.add(plaintext).add(scope);
+    tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
 }
 
 fn note_encrypted(world: &World, plaintext: &str) {

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::applications;
 use super::checks::{Check, Findings};
-use crate::git;
-use crate::object::{has_sync_option, text};
-use crate::pipeline::{App, File, Identity, Rendered};
+use crate::base::git_url;
+use crate::manifest::object::{has_sync_option, text};
+use crate::manifest::value::Value;
+use crate::manifest::{App, File, Identity, Rendered};
 use crate::source::append;
-use crate::value::Value;
 
 const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 /// The default of the repo server's `--max-combined-directory-manifests-size`.
@@ -101,7 +101,7 @@ fn source(app: &App, application: &File, destination: &Destination, findings: &m
         findings.in_file(Check::ApplicationSource, application, &format!("spec.source.{field}"), &app.name, message);
     };
     if repository(given("repoURL")) != repository(&destination.url) {
-        differs("repoURL", &git::scrub_url(given("repoURL")), &git::scrub_url(&destination.url));
+        differs("repoURL", &git_url::scrub_url(given("repoURL")), &git_url::scrub_url(&destination.url));
     }
     if !names_branch(given("targetRevision"), &destination.branch) {
         differs("targetRevision", given("targetRevision"), &destination.branch);
@@ -114,7 +114,7 @@ fn source(app: &App, application: &File, destination: &Destination, findings: &m
 }
 
 fn repository(url: &str) -> String {
-    git::identity(url).unwrap_or_else(|| url.to_owned())
+    git_url::identity(url).unwrap_or_else(|| url.to_owned())
 }
 
 fn names_branch(revision: &str, branch: &str) -> bool {

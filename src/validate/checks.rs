@@ -5,9 +5,9 @@ use std::str::FromStr;
 use globset::{Glob, GlobMatcher};
 
 use super::{Issue, Report, Severity};
-use crate::object::annotation;
-use crate::pipeline::File;
-use crate::text::nearest;
+use crate::base::text::nearest;
+use crate::manifest::File;
+use crate::manifest::object::annotation;
 
 /// Lists, with commas between them, the checks to silence for the object that carries it.
 const ANNOTATION: &str = "konfig.dev/silence";

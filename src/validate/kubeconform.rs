@@ -1,52 +1,21 @@
-//! Runs kubeconform on a copy of the render in which Secrets have lost their values.
+//! What kubeconform is given, and what its output means. `tools::kubeconform` runs it.
 
+use std::borrow::Cow;
 use std::path::Path;
-use std::process::Command;
-use std::{fs, io};
 
-use tempfile::TempDir;
-
-use super::{Coverage, Issue, Options, Report};
+use super::report::{Coverage, Issue, Report};
+use crate::api::reason;
+use crate::base::failure::Failure;
 use crate::diff;
-use crate::failure::Failure;
-use crate::pipeline::{File, Trust};
-use crate::tools::process::{self, Finished};
-use crate::value::Value;
-use crate::yaml;
+use crate::manifest::value::Value;
+use crate::manifest::{File, yaml};
 
-const FAILED: &str = "KubeconformReportError";
-
-pub fn check(
-    files: &[File],
-    options: &Options,
-    trust: &Trust,
-    report: &mut Report,
-    announce: impl FnOnce(&Report, &Path),
-) {
-    let folder = match write(files, trust) {
-        Ok(folder) => folder,
-        Err(error) => return report.fail(Failure::new(FAILED, format!("cannot write files for kubeconform: {error}"))),
-    };
-    announce(report, folder.path());
-    match process::run(&mut command(folder.path(), options, trust), "") {
-        Ok(finished) => read(finished, folder.path(), options, report),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            report.fail(Failure::new("KubeconformNotFound", "kubeconform binary not found on PATH"));
-        }
-        Err(error) => report.fail(Failure::new(FAILED, format!("cannot run kubeconform: {error}"))),
-    }
-}
-
-fn write(files: &[File], trust: &Trust) -> io::Result<TempDir> {
-    let parent = trust.confinement().map_or_else(std::env::temp_dir, |confinement| confinement.scratch.clone());
-    fs::create_dir_all(&parent)?;
-    let folder = TempDir::with_prefix_in("konfig-validate-", parent)?;
-    for file in files {
-        let path = folder.path().join(&file.path);
-        path.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(path, without_secret_values(file).as_ref().unwrap_or(&file.text))?;
-    }
-    Ok(folder)
+/// The path and text of each file, in which Secrets have lost their values.
+pub fn input(files: &[File]) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+    files.iter().map(|file| {
+        let text = without_secret_values(file).map_or(Cow::Borrowed(file.text.as_str()), Cow::Owned);
+        (file.path.as_str(), text)
+    })
 }
 
 /// What kubeconform never sees, it cannot quote. Each value keeps its type, so a wrong one is still found.
@@ -67,29 +36,10 @@ fn without_secret_values(file: &File) -> Option<String> {
     is_changed.then(|| yaml::serialize(&object))
 }
 
-fn command(folder: &Path, options: &Options, trust: &Trust) -> Command {
-    let mut command = Command::new("kubeconform");
-    if let Some(confinement) = trust.confinement() {
-        command.env_clear().envs(&confinement.tool_variables);
-    }
-    command.args(["-summary", "-strict"]).args(options.ignore_missing_schemas.then_some("-ignore-missing-schemas"));
-    if let Some(version) = &options.k8s_version {
-        command.args(["-kubernetes-version", version.strip_prefix('v').unwrap_or(version)]);
-    }
-    for location in &options.schema_locations {
-        command.args(["-schema-location", location]);
-    }
-    // It reads no flag that follows a path.
-    command.arg(folder);
-    command
-}
-
-fn read(finished: Finished, folder: &Path, options: &Options, report: &mut Report) {
-    let logins = || options.schema_locations.iter().filter_map(|location| process::login_of(location));
-    let scrub = |text: String| logins().fold(text, |text, login| text.replace(login, ""));
-    let (stdout, stderr) = (scrub(finished.stdout), scrub(finished.stderr));
+/// Adds what a run on the files in `folder` found to the report.
+pub fn read_output(report: &mut Report, folder: &Path, exit_code: i32, stdout: &str, stderr: &str) {
     report.kubeconform = stdout.lines().rev().find_map(coverage);
-    if finished.code == 0 {
+    if exit_code == 0 {
         return;
     }
     let prefix = format!("{}/", folder.display());
@@ -98,8 +48,9 @@ fn read(finished: Finished, folder: &Path, options: &Options, report: &mut Repor
     // It reports in the order in which its workers finish.
     issues.sort_by(|a, b| (&a.file, &a.path, &a.message).cmp(&(&b.file, &b.path, &b.message)));
     report.issues.extend(issues);
-    let output = [stdout.replace(&prefix, ""), stderr].map(|stream| stream.trim().to_owned()).join("\n");
-    report.fail(Failure::new(FAILED, format!("kubeconform exited with status {}:\n{}", finished.code, output.trim())));
+    let output = format!("{}\n{}", stdout.replace(&prefix, "").trim(), stderr.trim());
+    let message = format!("kubeconform exited with status {exit_code}:\n{}", output.trim());
+    report.fail(Failure::new(reason::KUBECONFORM_REPORT_ERROR, message));
 }
 
 /// Reads `Summary: 3 resources found in 3 files - Valid: 1, Invalid: 1, Errors: 0, Skipped: 1`.

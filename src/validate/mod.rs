@@ -1,27 +1,27 @@
-//! Judges a render before it is written or pushed. Nothing here needs a cluster.
+//! Judges a render before it is written or pushed. These are pure functions: they read no file, run no program and
+//! need no cluster.
 
 mod argocd;
 mod checks;
-mod guards;
-mod kubeconform;
-mod promises;
+pub mod kubeconform;
+mod plaintext;
+mod references;
 mod report;
 mod schema;
 mod structural;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 pub use argocd::Destination;
 pub use checks::Silence;
-pub use guards::{Deletions, deletions};
 pub use report::{Coverage, Issue, Report, Severity};
 pub use schema::Crd;
 
 use self::checks::{Check, Findings};
-use crate::pipeline::{File, Identity, Rendered, Trust};
+use crate::api::reason;
+use crate::manifest::{File, Identity, Rendered};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
@@ -44,44 +44,30 @@ pub struct Options {
     pub allow_plaintext_secrets: Option<Vec<String>>,
 }
 
-/// `trust` decides the environment and the scratch folder of kubeconform.
-pub fn check(rendered: &Rendered, options: &Options, trust: &Trust) -> Report {
-    check_announcing(rendered, options, trust, |_, _| {})
-}
-
-/// `before_kubeconform` hears the report so far, and the folder that kubeconform is about to read.
-pub fn check_announcing(
-    rendered: &Rendered,
-    options: &Options,
-    trust: &Trust,
-    before_kubeconform: impl FnOnce(&Report, &Path),
-) -> Report {
+/// Runs every check but kubeconform, which `pipeline::validate` adds.
+pub fn check(rendered: &Rendered, options: &Options) -> Report {
     let mut report = Report::new(rendered.files.len());
-    report.add("StructuralValidationFailed", structural::structural(&rendered.files));
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, structural::structural(&rendered.files));
     let mut findings = Findings::new(&options.silence, &mut report);
     if let Some(allowed) = &options.allow_plaintext_secrets {
-        report.add("PlaintextSecret", guards::plaintext_secrets(rendered, allowed));
+        report.add(reason::PLAINTEXT_SECRET, plaintext::plaintext_secrets(rendered, allowed));
     }
 
     argocd::check(rendered, options.destination.as_ref(), &mut findings);
-    promises::check(rendered, &mut findings);
+    references::check(rendered, &mut findings);
     let loses_objects = |check: Check| options.destination.is_some() && check.loses_objects();
     let mut judged = findings.take(|check| if loses_objects(check) { Severity::Error } else { Severity::Warning });
     let warnings = judged.extract_if(.., |issue| issue.severity == Severity::Warning).collect::<Vec<_>>();
-    report.add("StructuralValidationFailed", judged);
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, judged);
 
     if options.schema {
         let (issues, coverage) = schema::check(&rendered.files, &options.crds, &mut findings);
-        report.add("SchemaValidationFailed", issues.into_iter().chain(findings.take(|_| Severity::Error)));
+        report.add(reason::SCHEMA_VALIDATION_FAILED, issues.into_iter().chain(findings.take(|_| Severity::Error)));
         report.schema = Some(coverage);
     }
     let severity = if options.deny_warnings { Severity::Error } else { Severity::Warning };
-    report.add("WarningsDenied", warnings.into_iter().map(|issue| Issue { severity, ..issue }));
+    report.add(reason::WARNINGS_DENIED, warnings.into_iter().map(|issue| Issue { severity, ..issue }));
     report.issues.extend(render_warnings(rendered));
-
-    if options.strict && report.valid {
-        kubeconform::check(&rendered.files, options, trust, &mut report, before_kubeconform);
-    }
     report
 }
 

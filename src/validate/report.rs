@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::failure::Failure;
+use crate::base::failure::Failure;
 
 /// How many issues, and how many unchecked kinds, a one-line message names.
 const NAMED: usize = 5;
@@ -96,7 +96,7 @@ impl Report {
         }
     }
 
-    pub(super) fn fail(&mut self, failure: Failure) {
+    pub fn fail(&mut self, failure: Failure) {
         (self.valid, self.failure) = (false, Some(failure));
     }
 

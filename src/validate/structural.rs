@@ -1,8 +1,8 @@
 //! The checks that need no schema: the envelope of each object, and its name.
 
 use super::Issue;
-use crate::pipeline::{File, Identity};
-use crate::value::Value;
+use crate::manifest::value::Value;
+use crate::manifest::{File, Identity};
 
 pub fn structural(files: &[File]) -> Vec<Issue> {
     let mut issues = Vec::new();

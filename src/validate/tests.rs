@@ -1,11 +1,10 @@
 //! What only the controller asks for: the guards, and the checks that know where the render is pushed.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value as Json, json};
 
-use super::{Crd, Destination, Options, Report, Severity, check, deletions};
-use crate::pipeline::{App, File, Inputs, Rendered, Trust};
+use super::{Crd, Destination, Options, Report, Severity, check};
+use crate::manifest::{App, File, Rendered};
+use crate::source::Inputs;
 
 fn object(kind: &str, name: &str, rest: Json) -> Json {
     let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
@@ -28,7 +27,7 @@ fn validate(object: Json, options: &Options) -> Report {
         inputs: Inputs::default(),
         out_dir: "/out".into(),
     };
-    check(&rendered, options, &Trust::User)
+    check(&rendered, options)
 }
 
 fn reason(report: &Report) -> Option<&str> {
@@ -51,7 +50,7 @@ fn pushing_to(url: &str, branch: &str, path: &str) -> Options {
 fn a_plaintext_secret_is_refused_however_it_is_dressed() {
     let values = json!({"stringData": {"word": "sesame"}});
     let secret = object("Secret", "gate", values.clone());
-    let applied = json!({"name": "gate", "annotations": {crate::object::LAST_APPLIED: "sesame"}});
+    let applied = json!({"name": "gate", "annotations": {crate::manifest::object::LAST_APPLIED: "sesame"}});
     let disguises = [
         secret.clone(),
         object("Secret", "gate", json!({"data": {"word": "c2VzYW1l"}})),
@@ -143,29 +142,4 @@ fn an_installed_crd_is_used_after_its_trip_to_the_render() {
     assert_eq!(reason(&report), Some("SchemaValidationFailed"));
     let issue = "web/Widget-w.yaml size: expected an integer, found a string";
     assert_eq!(report.message(), format!("1 issue(s): {issue}; schemas: 1 checked, 0 not checked"));
-}
-
-fn maps(app: &str, names: std::ops::Range<usize>) -> BTreeMap<String, String> {
-    names.map(|n| (format!("{app}/{n}.yaml"), object("ConfigMap", &format!("c{n}"), json!({})).to_string())).collect()
-}
-
-#[test]
-fn deletions_are_held_from_ten_up_and_above_the_percentage() {
-    let exceeds = |before, after, percent| deletions(&maps("a", 0..before), &maps("a", 0..after)).exceeds(percent);
-    assert!(exceeds(10, 0, 50) && exceeds(21, 10, 50) && exceeds(1000, 990, 0));
-    assert!(!exceeds(9, 0, 50) && !exceeds(20, 10, 50) && !exceeds(30, 0, 100));
-}
-
-#[test]
-fn deletions_are_counted_by_object_and_not_by_file() {
-    assert_eq!(deletions(&maps("old", 0..20), &maps("new", 0..20)).removed, 0);
-    assert_eq!(deletions(&maps("a", 0..20), &maps("a", 20..60)).removed, 20);
-
-    let twins: BTreeMap<_, _> = maps("a", 0..10).into_iter().chain(maps("b", 0..10)).collect();
-    assert_eq!(deletions(&twins, &maps("a", 0..10)).removed, 10);
-
-    let items = maps("a", 0..12).into_values().collect::<Vec<_>>().join(",");
-    let one_file = BTreeMap::from([("all.yaml".to_owned(), format!("{{kind: List, items: [{items}]}}"))]);
-    let lost = deletions(&one_file, &maps("a", 0..2)).to_string();
-    assert!(lost.starts_with("10 of 12 objects (84%) would be deleted: ConfigMap c10, "), "{lost}");
 }

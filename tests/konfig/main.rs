@@ -10,6 +10,7 @@ mod errors;
 mod git;
 mod graph;
 mod helm;
+mod imports;
 mod init;
 mod inputs;
 mod install;

@@ -11,7 +11,7 @@ use url::{Url, quirks};
 
 use crate::eval::Engine;
 use crate::eval::convert::Text;
-use crate::value::Value;
+use crate::manifest::value::Value;
 
 type Bytes<'js> = TypedArray<'js, u8>;
 

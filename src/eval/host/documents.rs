@@ -8,9 +8,9 @@ use rquickjs::{Ctx, Exception, IntoJs, Object, Result};
 use crate::diff::{self, Diff, Redaction};
 use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
-use crate::pipeline::file_name_for;
-use crate::value::Value;
-use crate::yaml::{self, Dialect};
+use crate::manifest::naming::file_name_for;
+use crate::manifest::value::Value;
+use crate::manifest::yaml::{self, Dialect};
 
 type Js<'js> = rquickjs::Value<'js>;
 type Files = BTreeMap<String, String>;

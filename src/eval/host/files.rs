@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use rquickjs::{Ctx, IntoJs, Object, Result, TypedArray};
 
+use crate::base::text;
 use crate::eval::Engine;
 use crate::eval::convert::Text;
 use crate::eval::errors::throw_io;
-use crate::pipeline::Module;
+use crate::manifest::Module;
+use crate::manifest::value::Value;
 use crate::source::Entry;
-use crate::text;
-use crate::value::Value;
 
 pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     functions! { exports, engine, ctx;

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use rquickjs::{Ctx, Object, Promise, Result};
 
+use crate::base::failure::{self, Failure};
 use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
-use crate::failure::{self, Failure};
-use crate::pipeline::World;
+use crate::manifest::value::Value;
+use crate::tools::Tools;
 use crate::tools::{charts, helm, secrets};
-use crate::value::Value;
 
 type Js<'js> = rquickjs::Value<'js>;
 
@@ -18,8 +18,8 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         "helmRelease"(release: Js<'js>, values: Js<'js>) => {
             let release = read_release(engine, &release)?;
             let values = convert::from_js(&values, Rules::HelmValues, &engine.keys)?;
-            let world = engine.world.clone();
-            let render = move || Ok(Value::Array(helm::render(&world, &release, &values)?.into_iter().map(Value::String).collect()));
+            let tools = engine.tools.clone();
+            let render = move || Ok(Value::Array(helm::render(&tools, &release, &values)?.into_iter().map(Value::String).collect()));
             engine.calls.start(&ctx, render)
         };
         "helmCacheFileName"(chart: String, version: String, digest: Option<String>) =>
@@ -28,14 +28,14 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             let chart = charts::Chart { repo: String::new(), chart: name, version, digest };
             charts::verify_project_file(&engine.world, &chart, &path).map_err(|failure| engine.throw(&ctx, &failure))
         };
-        "sopsDecrypt"(file: String) => start(&ctx, engine, move |world| secrets::sops_decrypt(world, &file));
+        "sopsDecrypt"(file: String) => start(&ctx, engine, move |tools| secrets::sops_decrypt(&tools.world, &file));
         "sopsEncrypt"(yaml: Text, recipients: Vec<String>, data_only: bool) =>
-            start(&ctx, engine, move |world| secrets::sops_encrypt(world, &yaml.0, &recipients, data_only));
+            start(&ctx, engine, move |tools| secrets::sops_encrypt(tools, &yaml.0, &recipients, data_only));
         "kubeseal"(yaml: Text, certificate: String, scope: String) =>
-            start(&ctx, engine, move |world| secrets::kubeseal(world, &yaml.0, &certificate, &scope));
+            start(&ctx, engine, move |tools| secrets::kubeseal(tools, &yaml.0, &certificate, &scope));
         "runCommand"(command: String, arguments: Vec<String>) =>
-            start(&ctx, engine, move |world| secrets::run_command(world, &command, &arguments));
-        "usesPlaceholderSecrets"() => Ok(engine.world.confinement().is_some_and(|it| it.placeholder_secrets));
+            start(&ctx, engine, move |tools| secrets::run_command(&tools.world, &command, &arguments));
+        "usesPlaceholderSecrets"() => Ok(engine.world.surroundings.placeholder_secrets);
     }
     Ok(())
 }
@@ -43,10 +43,10 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
 fn start<'js>(
     ctx: &Ctx<'js>,
     engine: &Engine,
-    run: impl FnOnce(&World) -> failure::Result<String> + Send + 'static,
+    run: impl FnOnce(&Tools) -> failure::Result<String> + Send + 'static,
 ) -> Result<Promise<'js>> {
-    let world = engine.world.clone();
-    engine.calls.start(ctx, move || run(&world).map(Value::String))
+    let tools = engine.tools.clone();
+    engine.calls.start(ctx, move || run(&tools).map(Value::String))
 }
 
 fn read_release(engine: &Engine, options: &Js) -> Result<helm::Release> {

@@ -10,10 +10,10 @@ use git2::{
     PushOptions, RemoteCallbacks, RemoteRedirect,
 };
 
-use super::workspace::Workspace;
-use crate::git::credentials::{Login, SshLogin};
+use super::scratch_repo::ScratchRepo;
 use crate::git::error::{GitError, Result};
-use crate::git::wire::Remote;
+use crate::git::remote::credentials::{Login, SshLogin};
+use crate::git::remote::protocol::Remote;
 
 /// The server's messages are cut to their last bytes, where a hook states its verdict.
 const MAX_SERVER_BYTES: usize = 4096;
@@ -29,17 +29,17 @@ pub struct Connection<'a> {
 }
 
 /// Sets what libgit2 takes from the whole process.
-pub fn prepare(remote: &Remote, workspace: &Workspace) -> Result<()> {
+pub fn prepare(remote: &Remote, scratch_repo: &ScratchRepo) -> Result<()> {
     if let Some(ca) = &remote.ca {
-        let file = workspace.write("ca.pem", ca)?;
+        let file = scratch_repo.write("ca.pem", ca)?;
         // SAFETY: no other thread of a worker calls libgit2.
         unsafe { git2::opts::set_ssl_cert_file(file) }
             .map_err(|_| GitError::authentication("the Secret's `ca.crt` holds no valid certificate"))?;
     }
     if let Login::Ssh(ssh) = &remote.login {
-        // libgit2 asks the server for the types of key that this file has. The worker's home is its workspace.
+        // libgit2 asks the server for the types of key that this file has. The worker's home is its scratch_repo.
         let lines = ssh.host_keys.iter().map(|key| format!("{} {} {}\n", ssh.host_name, key.algorithm, key.base64));
-        workspace.write(".ssh/known_hosts", &lines.collect::<String>())?;
+        scratch_repo.write(".ssh/known_hosts", &lines.collect::<String>())?;
     }
     Ok(())
 }

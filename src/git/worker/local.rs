@@ -3,17 +3,17 @@
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
-use super::Transport;
-use super::workspace::{Workspace, damaged, find_commit, read_log, require_commit};
+use super::scratch_repo::{ScratchRepo, damaged, find_commit, read_log, require_commit};
+use super::transport::Transport;
 use crate::git::error::{ErrorKind, GitError, Result};
-use crate::git::id::{CommitId, ObjectId};
-use crate::git::listing::{Listing, Tip};
-use crate::git::object::CommitInfo;
-use crate::git::wire::Push;
+use crate::git::objects::format::CommitInfo;
+use crate::git::objects::id::{CommitId, ObjectId};
+use crate::git::remote::listing::{Listing, Tip};
+use crate::git::remote::protocol::Push;
 
 pub struct Local<'a> {
     repository: Repository,
-    workspace: &'a Workspace,
+    scratch_repo: &'a ScratchRepo,
 }
 
 fn unavailable(error: git2::Error) -> GitError {
@@ -21,9 +21,9 @@ fn unavailable(error: git2::Error) -> GitError {
 }
 
 impl<'a> Local<'a> {
-    pub fn open(path: &str, workspace: &'a Workspace) -> Result<Self> {
+    pub fn open(path: &str, scratch_repo: &'a ScratchRepo) -> Result<Self> {
         let repository = Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, [""; 0]).map_err(unavailable)?;
-        Ok(Local { repository, workspace })
+        Ok(Local { repository, scratch_repo })
     }
 
     fn listing(&self) -> Result<Listing, git2::Error> {
@@ -52,12 +52,12 @@ impl Transport for Local<'_> {
     fn list(&self, _haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()> {
         let Some(tip) = choose(self.listing().map_err(unavailable)?)? else { return Ok(()) };
         require_commit(&self.repository, &tip)?;
-        self.workspace.pack(&self.repository, &[tip.commit])
+        self.scratch_repo.pack(&self.repository, &[tip.commit])
     }
 
     fn search(&self, prefix: &str) -> Result<Option<CommitId>> {
         let found = find_commit(&self.repository, prefix)?;
-        self.workspace.pack(&self.repository, found.as_slice())?;
+        self.scratch_repo.pack(&self.repository, found.as_slice())?;
         Ok(found)
     }
 
@@ -71,7 +71,7 @@ impl Transport for Local<'_> {
             let message = format!("cannot push to {}: it is checked out in that repository", push.reference);
             return Err(GitError::new(ErrorKind::Rejected, message));
         }
-        self.workspace.stage(push)?;
+        self.scratch_repo.stage(push)?;
         match self.receive(push) {
             Ok(()) => Ok(true),
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Locked) => Ok(false),

@@ -5,14 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use git2::Repository;
 
-use super::Transport;
 use super::connection::{self, Connection};
-use super::workspace::{Workspace, damaged, find_commit, read_log, require_commit};
+use super::scratch_repo::{ScratchRepo, damaged, find_commit, read_log, require_commit};
+use super::transport::Transport;
 use crate::git::error::{ErrorKind, GitError, Result};
-use crate::git::id::{CommitId, ObjectId};
-use crate::git::listing::{Listing, Tip};
-use crate::git::object::CommitInfo;
-use crate::git::wire::{Push, Remote};
+use crate::git::objects::format::CommitInfo;
+use crate::git::objects::id::{CommitId, ObjectId};
+use crate::git::remote::listing::{Listing, Tip};
+use crate::git::remote::protocol::{Push, Remote};
 
 const WHOLE_HISTORY: u32 = 0;
 /// Where a commit is looked for when the server does not hand it out by id, nearest first.
@@ -22,18 +22,18 @@ const NOTHING: &str = "refs/konfig/nothing";
 
 pub struct Network<'a> {
     remote: &'a Remote,
-    workspace: &'a Workspace,
+    scratch_repo: &'a ScratchRepo,
 }
 
 impl<'a> Network<'a> {
-    pub fn new(remote: &'a Remote, workspace: &'a Workspace) -> Result<Self> {
-        connection::prepare(remote, workspace)?;
-        Ok(Network { remote, workspace })
+    pub fn new(remote: &'a Remote, scratch_repo: &'a ScratchRepo) -> Result<Self> {
+        connection::prepare(remote, scratch_repo)?;
+        Ok(Network { remote, scratch_repo })
     }
 
     /// Downloads into a repository of its own.
     fn download(&self, source: &str, depth: u32) -> Result<Repository> {
-        let repository = self.workspace.empty_repository()?;
+        let repository = self.scratch_repo.empty_repository()?;
         let connection = Connection::new(self.remote);
         let refspec = if source.ends_with('*') { format!("{source}:{source}") } else { source.to_owned() };
         let mut remote = repository.remote_anonymous(&self.remote.url).map_err(|error| connection.explain(error))?;
@@ -48,14 +48,14 @@ impl<'a> Network<'a> {
 
     fn keep_if_found(&self, repository: &Repository, prefix: &str) -> Result<Option<CommitId>> {
         let found = find_commit(repository, prefix)?;
-        self.workspace.pack(repository, found.as_slice())?;
+        self.scratch_repo.pack(repository, found.as_slice())?;
         Ok(found)
     }
 }
 
 impl Transport for Network<'_> {
     fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()> {
-        let repository = self.workspace.repository(haves, haves)?;
+        let repository = self.scratch_repo.repository(haves, haves)?;
         let connection = Connection::new(self.remote);
         let explain = |error| connection.explain(error);
         let mut remote = repository.remote_anonymous(&self.remote.url).map_err(explain)?;
@@ -67,7 +67,7 @@ impl Transport for Network<'_> {
             Err(error) if lacks_shallow(&error) => {
                 let whole = self.download(&tip.name, WHOLE_HISTORY)?;
                 require_commit(&whole, &tip)?;
-                self.workspace.pack(&whole, &[tip.commit])
+                self.scratch_repo.pack(&whole, &[tip.commit])
             }
             downloaded => downloaded.map_err(explain).and_then(|()| require_commit(&repository, &tip)),
         }
@@ -94,7 +94,7 @@ impl Transport for Network<'_> {
     }
 
     fn push(&self, push: &Push) -> Result<bool> {
-        let repository = self.workspace.stage(push)?;
+        let repository = self.scratch_repo.stage(push)?;
         let connection = Connection::new(self.remote);
         let (has_moved, verdict) = (Cell::new(false), RefCell::new(None));
         let mut callbacks = connection.callbacks();

@@ -1,11 +1,14 @@
 // Turns whatever project code threw or failed with into plain text for the error report.
 
+import { originOf } from "./origins.ts"
+
 export interface Description {
   readonly tag: string
   readonly message: string
   readonly fields: ReadonlyArray<readonly [string, string]>
   readonly stack: string
-  readonly place: number | undefined
+  /** The object by which the host can tell whether the error is one of its own. */
+  readonly origin: unknown
   readonly cause: Description | undefined
 }
 
@@ -47,20 +50,19 @@ export function describe(thrown: unknown, depth: number = 0): Description {
     return { ...inner, fields, stack: inner.stack || (thrown.stack ?? "") }
   }
   if (typeof thrown !== "object" || thrown === null || Array.isArray(thrown)) {
-    return { tag: "Error", message: show(thrown), fields: [], stack: "", place: undefined, cause: undefined }
+    return { tag: "Error", message: show(thrown), fields: [], stack: "", origin: undefined, cause: undefined }
   }
   const error = thrown as Readonly<Record<string, unknown>>
   const member = (name: string): unknown => (name in error ? error[name] : undefined)
   const shown = (name: string): boolean =>
     !NOT_FIELDS.has(name) && !name.startsWith("~") && error[name] !== undefined && typeof error[name] !== "function"
-  const place = member("konfig:place")
   const cause = member("cause")
   return {
     tag: textOf(member("_tag")) ?? (thrown instanceof Error ? textOf(thrown.name) : undefined) ?? "Error",
     message: textOf(member("message")) ?? "",
     fields: Object.keys(error).filter(shown).map((name) => [name, show(error[name])]),
     stack: textOf(member("stack")) ?? "",
-    place: typeof place === "number" ? place : undefined,
+    origin: originOf(error),
     cause: cause === undefined || depth >= MAX_CAUSES ? undefined : describe(cause, depth + 1)
   }
 }

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::Lookup;
 use super::walk::Origin;
-use crate::text::nearest;
+use crate::base::text::nearest;
 
 struct Kind {
     api_version: &'static str,

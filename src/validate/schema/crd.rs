@@ -7,9 +7,9 @@ use serde_json::Value as Json;
 
 use super::Lookup;
 use super::walk::Origin;
-use crate::object::text;
-use crate::pipeline::Identity;
-use crate::value::Value;
+use crate::manifest::Identity;
+use crate::manifest::object::text;
+use crate::manifest::value::Value;
 
 /// Small enough that a cluster's whole set can be kept and handed to a render.
 #[derive(Clone, Debug, Serialize, Deserialize)]

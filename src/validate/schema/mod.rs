@@ -10,11 +10,11 @@ use serde_json::Value as Json;
 
 use self::builtin::Builtins;
 pub use self::crd::Crd;
-use self::walk::{Origin, Problem, Walker};
+use self::walk::{Origin, Violation, Walker};
 use super::checks::{Check, Findings};
 use super::{Coverage, Issue};
-use crate::object::text;
-use crate::pipeline::{File, Identity};
+use crate::manifest::object::text;
+use crate::manifest::{File, Identity};
 
 enum Lookup {
     Found(Json, Origin),
@@ -37,7 +37,7 @@ pub fn check(files: &[File], given: &[Crd], findings: &mut Findings) -> (Vec<Iss
     for file in files {
         match &lookups[&type_of(file)] {
             Lookup::Found(schema, origin) => {
-                for Problem { path, message, is_unknown_field } in walker.check(&file.object, schema, *origin) {
+                for Violation { path, message, is_unknown_field } in walker.check(&file.object, schema, *origin) {
                     if is_unknown_field {
                         findings.in_file(Check::UnknownField, file, &path, &path, message);
                     } else {

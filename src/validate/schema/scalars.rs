@@ -8,7 +8,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
-use crate::value::Value;
+use crate::manifest::value::Value;
 
 /// As Go reads it: padded, with any trailing bits.
 const BASE64: GeneralPurpose =

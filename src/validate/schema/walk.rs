@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::builtin::Builtins;
 use super::scalars::{self, Patterns};
-use crate::object::{FieldPath, quantity};
-use crate::text::nearest;
-use crate::value::{Map, Value};
+use crate::base::text::nearest;
+use crate::manifest::value::{Map, Value};
+use crate::manifest::{FieldPath, quantity};
 
 /// Type and field that Kubernetes' schemas call required, but that the API server defaults or lets be empty.
 const NOT_REQUIRED: [(&str, &str); 16] = [
@@ -40,7 +40,7 @@ pub enum Origin {
 }
 
 /// Its message never quotes a value of the object.
-pub struct Problem {
+pub struct Violation {
     pub path: String,
     pub message: String,
     pub is_unknown_field: bool,
@@ -68,7 +68,7 @@ pub struct Walker<'a> {
     builtins: &'a Builtins,
     patterns: Patterns,
     path: FieldPath,
-    problems: Vec<Problem>,
+    problems: Vec<Violation>,
 }
 
 impl<'a> Walker<'a> {
@@ -76,7 +76,7 @@ impl<'a> Walker<'a> {
         Walker { builtins, patterns: Patterns::default(), path: FieldPath::default(), problems: Vec::new() }
     }
 
-    pub fn check(&mut self, object: &Value, schema: &'a Json, origin: Origin) -> Vec<Problem> {
+    pub fn check(&mut self, object: &Value, schema: &'a Json, origin: Origin) -> Vec<Violation> {
         self.value(object, Node { schema, origin, name: "", is_resource: origin == Origin::Crd, is_lenient: false });
         let mut problems = std::mem::take(&mut self.problems);
         // The server drops a custom resource's status after looking for unknown fields, and before anything else.
@@ -156,7 +156,7 @@ impl<'a> Walker<'a> {
         let known = fields.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
         let hint = nearest(key, known).map(|meant| format!("; did you mean '{meant}'?")).unwrap_or_default();
         let (path, message) = (self.path.as_str().to_owned(), format!("unknown field '{key}'{hint}"));
-        self.problems.push(Problem { path, message, is_unknown_field: true });
+        self.problems.push(Violation { path, message, is_unknown_field: true });
     }
 
     fn missing(&mut self, map: &Map, node: Node) {
@@ -178,7 +178,7 @@ impl<'a> Walker<'a> {
     }
 
     fn report(&mut self, message: String) {
-        self.problems.push(Problem { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
+        self.problems.push(Violation { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
     }
 }
 

@@ -3,10 +3,15 @@
 
 import { type HostError, parseYaml } from "konfig:host"
 import { type Effect, tryPromise } from "../../effect/Effect.ts"
+import { standingFor } from "../../runtime/origins.ts"
 import { HelmDigestMismatch, HelmRenderError, HelmVersionTooLow, ProcessError } from "../errors.ts"
 
 export function fromHost(thrown: unknown): unknown {
-  const error = thrown as HostError | undefined
+  const replacement = asOwnClass(thrown as HostError | undefined)
+  return replacement === undefined ? thrown : standingFor(thrown, replacement)
+}
+
+function asOwnClass(error: HostError | undefined): object | undefined {
   const text = (field: string): string => String(error?.[field])
   switch (error?._tag) {
     case "ProcessError":
@@ -27,7 +32,7 @@ export function fromHost(thrown: unknown): unknown {
     case "HelmRenderError":
       return new HelmRenderError({ chart: text("chart"), version: text("version"), cause: fromHost(error.cause) })
     default:
-      return thrown
+      return undefined
   }
 }
 

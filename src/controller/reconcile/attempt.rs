@@ -1,0 +1,58 @@
+//! One env at one source commit: what every step after the fetch works with.
+
+use std::time::{Duration, Instant};
+
+use crate::api::{self, KonfigEnv};
+use crate::base::failure::Result;
+use crate::controller::services::Services;
+use crate::controller::services::variables::Variables;
+use crate::git::{Repository, Snapshot};
+use crate::publish::{Promoter, PublishRequest};
+use crate::source::Inputs;
+
+pub struct Attempt<'a> {
+    pub env: &'a KonfigEnv,
+    pub services: &'a Services,
+    /// What is learnt from git and from the cluster must be from this time or later.
+    pub since: Instant,
+    /// The source repository.
+    pub repository: Repository,
+    pub source: Snapshot,
+    pub variables: Variables,
+}
+
+impl Attempt<'_> {
+    /// How old a ref listing may be.
+    pub fn max_age(&self) -> Duration {
+        self.since.elapsed()
+    }
+
+    /// Changes with the spec, with konfig's annotations, and with any source of `spec.envFrom`.
+    pub fn request_digest(&self) -> [u8; 32] {
+        let mut digest = self.env.request_digest();
+        self.variables.add_versions_to(&mut digest);
+        digest.bytes()
+    }
+
+    pub async fn publish_request(&self, path: &str) -> Result<PublishRequest> {
+        let Attempt { env, services, .. } = self;
+        Ok(PublishRequest {
+            target: services.target(env, path).await?,
+            owner: services.cluster.owner(env).await?,
+            source: self.source.clone(),
+            cluster: env.spec.cluster.clone(),
+            adopt: env.annotation(api::ADOPT).map(str::to_owned),
+            author: services.author(env).await?,
+            promoter: env.spec.target.promoter.as_ref().map(|it| Promoter { active_path: it.active_path.clone() }),
+        })
+    }
+
+    /// Whether a render of `commit` would read exactly what `inputs` records, and so give the same output. If the commit
+    /// cannot be read, the answer is no.
+    pub async fn reads_the_same(&self, inputs: &Inputs, commit: &Snapshot) -> bool {
+        let _slot = self.services.comparison_slots.acquire().await;
+        let (inputs, commit) = (inputs.clone(), commit.clone());
+        let check = move || commit.source().is_ok_and(|tree| inputs.hold_in(&tree) && tree.damage().is_none());
+        tokio::task::spawn_blocking(check).await.unwrap_or(false)
+    }
+}

@@ -1,0 +1,86 @@
+//! The one place that decides an env's status. It follows the rules of kstatus, which `kubectl wait`, Helm and Flux read.
+
+mod conditions;
+
+use self::conditions::{NewCondition, stamp};
+use super::outcome::Outcome;
+use crate::api::{self, Columns, DiffCounts, KonfigEnv, KonfigEnvStatus, READY, RECONCILING, STEP_CONDITIONS, reason};
+use crate::diff::Counts;
+use crate::git::CommitId;
+
+const SHORT_ID: usize = 7;
+
+/// The status after a reconcile. What that did not find out stays as it was `before`.
+pub fn finished(env: &KonfigEnv, before: &KonfigEnvStatus, outcome: &Outcome) -> KonfigEnvStatus {
+    let mut status = KonfigEnvStatus {
+        observed_generation: env.metadata.generation,
+        attempted_commit: outcome.commit.map(|commit| commit.to_string()),
+        conditions: Some(stamp(env, before, conditions::of(outcome))),
+        ..before.clone()
+    };
+    if let Some(token) = env.annotation(api::RECONCILE_AT) {
+        status.last_handled_reconcile_at = Some(token.to_owned());
+    }
+    // The marker knows the last published change even if this reconcile had nothing to commit.
+    if let Some(counts) = outcome.published.as_ref().map(|published| published.marker.diff).or(outcome.change) {
+        status.diff = Some(diff_counts(counts));
+    }
+    if let Some(render) = &outcome.render {
+        status.files = Some(render.files as i64);
+        if let Some(rendered) = commit_with_output(outcome) {
+            status.source_commit = status.attempted_commit.clone();
+            status.rendered_commit = Some(rendered.to_string());
+            status.path = Some(render.path.clone());
+        }
+    }
+    with_columns(env, status)
+}
+
+/// The status while a new spec is worked on. `observedGeneration` stays, as nothing is known of that spec yet.
+pub fn progressing(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
+    let condition = |kind, status| NewCondition::new(kind, status, reason::PROGRESSING, "working on a new spec".into());
+    let mut conditions = vec![condition(READY, "Unknown"), condition(RECONCILING, "True")];
+    conditions.extend(STEP_CONDITIONS.map(|kind| condition(kind, "Unknown")));
+    with_columns(env, KonfigEnvStatus { conditions: Some(stamp(env, before, conditions)), ..before.clone() })
+}
+
+/// The status of a suspended env. It stays Ready if it was, and the conditions of its steps stay as they were, with the
+/// generation that they were observed at.
+pub fn suspended(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
+    let was_ready = before.condition(READY).is_some_and(|ready| ready.status == "True");
+    let message = "suspended: nothing is polled or published".to_owned();
+    let ready = NewCondition::new(READY, if was_ready { "True" } else { "False" }, reason::SUSPENDED, message);
+    let mut conditions = stamp(env, before, vec![ready]);
+    conditions.extend(STEP_CONDITIONS.iter().filter_map(|kind| before.condition(kind).cloned()));
+    let observed_generation = env.metadata.generation;
+    with_columns(env, KonfigEnvStatus { observed_generation, conditions: Some(conditions), ..before.clone() })
+}
+
+/// The commit of the target branch that holds this render, if there is one.
+fn commit_with_output(outcome: &Outcome) -> Option<CommitId> {
+    if let Some(published) = &outcome.published {
+        return Some(published.commit);
+    }
+    // A `DiffOnly` env has found that another writer put the same files there.
+    let matches_tip = outcome.failure().is_none() && outcome.change.is_some_and(|counts| counts.is_empty());
+    outcome.target_tip.filter(|_| matches_tip)
+}
+
+fn diff_counts(counts: Counts) -> DiffCounts {
+    let number = |count| i64::try_from(count).unwrap_or(i64::MAX);
+    DiffCounts { added: number(counts.added), changed: number(counts.changed), removed: number(counts.removed) }
+}
+
+fn with_columns(env: &KonfigEnv, status: KonfigEnvStatus) -> KonfigEnvStatus {
+    let short = |commit: &Option<String>| commit.as_ref().map(|id| id.chars().take(SHORT_ID).collect());
+    let columns = Columns {
+        env: Some(env.env_name().to_owned()),
+        source: short(&status.source_commit),
+        rendered: short(&status.rendered_commit),
+        diff: status.diff.map(|counts| counts.to_string()),
+    };
+    KonfigEnvStatus { columns: Some(columns), ..status }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,44 @@
+//! Compares the render with what the target branch has.
+
+use crate::api::reason;
+use crate::base::failure::Result;
+use crate::controller::reconcile::attempt::Attempt;
+use crate::controller::reconcile::step::Done;
+use crate::controller::services::jobs;
+use crate::diff::{self, Counts};
+use crate::publish::Plan;
+use crate::sandbox::{self, CompareJob, Comparison, RenderedFiles, Texts};
+
+/// What the plan's commit would change.
+pub async fn planned(attempt: &Attempt<'_>, plan: &Plan, output: &RenderedFiles) -> Result<Done<Comparison>> {
+    compare(attempt, plan.current.clone(), output, diff::Options::default()).await.map(Done::silently)
+}
+
+/// The last step of an env in `DiffOnly` mode.
+pub async fn diff_only(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<Counts>> {
+    let counts = whoever_owns_the_path(attempt, output).await?;
+    let branch = &attempt.env.spec.target.branch;
+    Ok(if counts.is_empty() {
+        Done::saying(format!("no difference from {branch}"), counts)
+    } else {
+        Done::withheld(reason::DIFF_NON_EMPTY, format!("{counts} against {branch}; DiffOnly pushes nothing"), counts)
+    })
+}
+
+/// What publishing would change, without asking whether the env may write there.
+pub async fn whoever_owns_the_path(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Counts> {
+    let target = attempt.services.target(attempt.env, &output.path).await?;
+    let current = target.current(&jobs::output_tree(output)?, attempt.max_age()).await?;
+    Ok(compare(attempt, current, output, output.preview_options.clone()).await?.counts)
+}
+
+async fn compare(
+    attempt: &Attempt<'_>,
+    current: Texts,
+    output: &RenderedFiles,
+    options: diff::Options,
+) -> Result<Comparison> {
+    let mask = jobs::mask(&attempt.variables);
+    let job = CompareJob { current, next: output.files.clone(), options, format: None, mask };
+    sandbox::compare(&attempt.services.comparison_slots, job).await
+}

@@ -1,0 +1,30 @@
+//! Plans the commit, and pushes it.
+
+use crate::base::failure::Result;
+use crate::controller::reconcile::attempt::Attempt;
+use crate::controller::reconcile::step::Done;
+use crate::controller::services::jobs;
+use crate::diff::Counts;
+use crate::publish::{self, Plan, Published};
+use crate::sandbox::RenderedFiles;
+use crate::telemetry::Stage;
+
+/// Checks that the env may write to its path, and finds out whether that needs a commit.
+pub async fn plan(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<Plan>> {
+    let request = attempt.publish_request(&output.path).await?;
+    let tree = jobs::output_tree(output)?;
+    let input_digest = jobs::input_digest(attempt.env, &attempt.variables, &output.inputs);
+    let is_gone = |owner| attempt.services.cluster.is_gone(owner);
+    publish::plan(request, tree, input_digest, &output.inputs, attempt.max_age(), is_gone).await.map(Done::silently)
+}
+
+/// Carries out the plan. `counts` goes into the marker and the commit message, if there is a commit.
+pub async fn publish(attempt: &Attempt<'_>, plan: Plan, counts: Counts) -> Result<Done<Published>> {
+    let commits = plan.commits();
+    let work = attempt.services.publisher.publish(plan, counts);
+    // The stage's metrics count only real pushes.
+    let published = if commits { Stage::Publish.run(work).await? } else { work.await? };
+    let branch = &attempt.env.spec.target.branch;
+    let message = format!("published {} to {branch} as {}", published.marker.diff, published.commit.short());
+    Ok(Done::saying(message, published))
+}

@@ -1,0 +1,25 @@
+//! Renders and validates. One child process does both, as it has the objects parsed already.
+
+use crate::api::{KonfigEnv, Level};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::controller::reconcile::attempt::Attempt;
+use crate::controller::reconcile::step::Done;
+use crate::controller::services::jobs::Purpose;
+use crate::sandbox::{CheckedRender, RenderedFiles};
+
+pub async fn render(attempt: &Attempt<'_>) -> Result<Done<CheckedRender>> {
+    let Attempt { env, services, source, variables, since, .. } = attempt;
+    let render = services.render(Purpose::Publish, &services.render_slots, env, source, variables, *since).await?;
+    Ok(Done::saying(format!("rendered {} file(s)", render.output.files.len()), render))
+}
+
+/// Gives the files only if they passed validation.
+pub fn require_valid(env: &KonfigEnv, render: CheckedRender) -> Result<Done<RenderedFiles>> {
+    let message = render.validation.message();
+    let Some(failure) = &render.validation.failure else { return Ok(Done::saying(message, render.output)) };
+    let kind = match env.spec.validation.level {
+        Level::Structural => Kind::Invalid,
+        Level::Schema | Level::Strict => Kind::InvalidAgainstSchemas,
+    };
+    Err(Failure::new(&failure.tag, message).with_kind(kind))
+}

@@ -1,0 +1,86 @@
+//! Fetches the source, and then either carries the last outcome over or runs the remaining steps.
+
+use std::time::Instant;
+
+use super::attempt::Attempt;
+use super::env_state::EnvState;
+use super::last_run::{LastRun, SourceCheck, TargetCheck};
+use super::outcome::Outcome;
+use super::steps;
+use crate::api::KonfigEnv;
+use crate::base::failure::Result;
+use crate::controller::services::retry::Retry;
+use crate::controller::services::{Services, jobs};
+
+/// How often a reconcile starts over before it reports that its target path keeps changing.
+const RESTARTS: usize = 3;
+
+pub async fn sync(env: &KonfigEnv, services: &Services, state: &EnvState, mut since: Instant) -> Outcome {
+    let mut restarts = 0;
+    loop {
+        let outcome = sync_once(env, services, state, since).await;
+        if restarts == RESTARTS || outcome.retry() != Some(Retry::Now) {
+            return outcome;
+        }
+        // The source is fetched anew too, since whoever changed the path may have published a newer commit than ours.
+        since = Instant::now();
+        restarts += 1;
+    }
+}
+
+async fn sync_once(env: &KonfigEnv, services: &Services, state: &EnvState, since: Instant) -> Outcome {
+    let mut outcome = Outcome::default();
+    let Ok(attempt) = steps::fetch_source(env, services, since, &mut outcome).await else { return outcome };
+
+    let last_run = state.last_run();
+    if let Some(last_run) = &last_run {
+        let carried_over = outcome.clone().continued_as(&last_run.outcome);
+        match carry_over(&attempt, last_run, carried_over.clone()).await {
+            Ok(Some(outcome)) => {
+                state.remember(last_run.clone().with_outcome(outcome.clone()));
+                return outcome;
+            }
+            Ok(None) => {}
+            // The last run stays remembered, which saves a render once the target answers again.
+            Err(failure) => return masked(&attempt, carried_over.without_target(failure)),
+        }
+    }
+
+    let started = Instant::now();
+    // Boxed, so that the futures of a thousand idle polls do not each have room for a render. A step that stops the
+    // others has left its failure in the outcome.
+    let _ = Box::pin(steps::render_and_publish(&attempt, &mut outcome)).await;
+    let outcome = masked(&attempt, outcome);
+    state.remember(LastRun::new(attempt.request_digest(), outcome.clone(), started, Instant::now(), last_run.as_ref()));
+    outcome
+}
+
+/// Gives `outcome`, the last run's, if that still holds. Fails if the target branch cannot be read to find out.
+async fn carry_over(attempt: &Attempt<'_>, last_run: &LastRun, mut outcome: Outcome) -> Result<Option<Outcome>> {
+    let source_allows = match last_run.check_source(&attempt.request_digest(), attempt.source.commit, Instant::now()) {
+        SourceCheck::Holds => true,
+        SourceCheck::HoldsIfReadsTheSame(render) => attempt.reads_the_same(&render.inputs, &attempt.source).await,
+        SourceCheck::Stale => false,
+    };
+    if !source_allows {
+        return Ok(None);
+    }
+    if !last_run.depends_on_target() {
+        return Ok(Some(outcome));
+    }
+    outcome.target_tip = steps::target_tip(attempt).await?;
+    let target_allows = match last_run.check_target(outcome.target_tip, attempt.env.spec.target.promoter.is_some()) {
+        TargetCheck::Holds => true,
+        TargetCheck::HoldsIfUntouched { path, published } => {
+            let request = attempt.publish_request(path).await?;
+            attempt.services.publisher.confirm(&request, published, attempt.max_age()).await?
+        }
+        TargetCheck::Stale => false,
+    };
+    Ok(target_allows.then_some(outcome))
+}
+
+fn masked(attempt: &Attempt<'_>, mut outcome: Outcome) -> Outcome {
+    outcome.mask_failure(|| jobs::mask(&attempt.variables));
+    outcome
+}

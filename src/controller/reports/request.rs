@@ -1,0 +1,145 @@
+//! One HTTP request about one env.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::SemaphorePermit;
+
+use super::error::ReportError;
+use super::{Quota, Reports};
+use crate::api::{KonfigEnv, Mode, PUBLISHED, RENDERED, VALIDATED};
+use crate::base::failure::{Failure, Kind};
+use crate::controller::services::Services;
+use crate::controller::services::jobs::{self, Purpose};
+use crate::controller::services::variables::Variables;
+use crate::diff;
+use crate::git::{Revision, Snapshot};
+use crate::publish::RenderedCommit;
+use crate::sandbox::{self, CheckedRender, CompareJob, RenderedFiles, Texts};
+use crate::telemetry::Stage;
+
+const HISTORY_LENGTH: usize = 20;
+/// The age that a ref listing may have. Someone who asks for a report has often just pushed, so refs are listed anew.
+const MAX_AGE: Duration = Duration::ZERO;
+
+type Result<T, E = ReportError> = std::result::Result<T, E>;
+
+pub struct Request<'a> {
+    env: &'a KonfigEnv,
+    /// The ref to preview. `None` stands for the commits that status names.
+    reference: Option<&'a str>,
+    reports: &'a Reports,
+    services: &'a Services,
+    quota: &'a Quota,
+    _permit: SemaphorePermit<'a>,
+}
+
+impl Reports {
+    /// Fails if too many requests of this sort are being answered.
+    pub fn admit<'a>(&'a self, env: &'a KonfigEnv, reference: Option<&'a str>) -> Result<Request<'a>> {
+        let quota = if reference.is_some() { &self.previews } else { &self.others };
+        let permit = quota.requests.try_acquire().map_err(|_| ReportError::Busy)?;
+        Ok(Request { env, reference, reports: self, services: &self.services, quota, _permit: permit })
+    }
+}
+
+impl Request<'_> {
+    pub async fn diff(&self, format: diff::Format) -> Result<String> {
+        let (current, next, options) = if self.is_about_pending_change() {
+            let output = &self.render().await?.output;
+            (self.files_at_tip(output).await?, output.files.clone(), output.preview_options.clone())
+        } else {
+            let (before, after) = self.last_published().await?;
+            (before, after, diff::Options::default())
+        };
+        // Even a preview that got no values is masked with them, as the files on the branch may hold one.
+        let mask = jobs::mask(&self.variables().await?);
+        let job = CompareJob { current, next, options, format: Some(format), mask };
+        Ok(sandbox::compare(&self.reports.comparison_slots, job).await?.text.unwrap_or_default())
+    }
+
+    pub async fn render(&self) -> Result<Arc<CheckedRender>> {
+        let source = Stage::Fetch.run(self.fetch(&self.revision()?)).await?;
+        let variables = self.variables().await?;
+        let render = async {
+            let _permit = self.quota.renders.try_acquire().map_err(|_| ReportError::Busy)?;
+            let slots = &self.quota.slots;
+            Ok(self.services.render(self.purpose(), slots, self.env, &source, &variables, Instant::now()).await?)
+        };
+        self.reports.renders.get_or_render(self.cache_key(&source, &variables), render).await
+    }
+
+    pub async fn history(&self) -> Result<Vec<RenderedCommit>> {
+        let Some(path) = self.env.status.as_ref().and_then(|status| status.path.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let owner = self.services.cluster.owner(self.env).await?;
+        let target = self.services.target(self.env, path).await?;
+        Ok(target.history(&owner, HISTORY_LENGTH, MAX_AGE).await?)
+    }
+
+    fn purpose(&self) -> Purpose {
+        if self.reference.is_some() { Purpose::Preview } else { Purpose::Report }
+    }
+
+    fn gets_secrets(&self) -> bool {
+        self.purpose().gets_secrets(self.env)
+    }
+
+    fn cache_key(&self, source: &Snapshot, variables: &Variables) -> [u8; 32] {
+        let mut key = self.env.request_digest();
+        variables.add_versions_to(&mut key);
+        key.add(source.commit.to_string()).add([u8::from(self.gets_secrets())]);
+        // Validation of one commit can change, with the cluster's CRDs or kubeconform's schemas. Once status shows that,
+        // the report must not be older.
+        let validated = self.env.condition(VALIDATED).filter(|_| self.purpose() == Purpose::Report);
+        key.add(validated.map_or("", |condition| &condition.message)).bytes()
+    }
+
+    fn is_about_pending_change(&self) -> bool {
+        let is_held = self.env.condition(PUBLISHED).is_some_and(|published| published.status == "False");
+        let is_unpublished = self.env.status.as_ref().is_none_or(|status| status.rendered_commit.is_none());
+        self.reference.is_some() || self.env.spec.mode == Mode::DiffOnly || is_held || is_unpublished
+    }
+
+    /// A preview that gets no values can do without a Secret or ConfigMap that is missing.
+    async fn variables(&self) -> Result<Variables> {
+        let is_missing = |failure: &Failure| matches!(failure.kind(), Kind::SecretNotFound | Kind::ConfigMapNotFound);
+        match Variables::of(self.env, self.services).await {
+            Err(failure) if is_missing(&failure) && !self.gets_secrets() => Ok(Variables::default()),
+            variables => Ok(variables?),
+        }
+    }
+
+    fn revision(&self) -> Result<Revision> {
+        if let Some(reference) = self.reference {
+            return Ok(Revision::Any(reference.to_owned()));
+        }
+        // Rendering the commit again would tell no more than status does, and might take the whole time limit.
+        if let Some(failed) = self.env.condition(RENDERED).filter(|rendered| rendered.status == "False") {
+            return Err(ReportError::NotRendered { reason: failed.reason.clone(), message: failed.message.clone() });
+        }
+        let status = self.env.status.as_ref().ok_or(ReportError::NotYet)?;
+        let commit = status.attempted_commit.as_ref().or(status.source_commit.as_ref());
+        Ok(Revision::Commit(commit.ok_or(ReportError::NotYet)?.clone()))
+    }
+
+    async fn fetch(&self, revision: &Revision) -> Result<Snapshot> {
+        let repository = self.services.source_repository(self.env).await?;
+        Ok(repository.fetch_for_report(revision, MAX_AGE).await?)
+    }
+
+    /// The files on the target branch that `output` would replace.
+    async fn files_at_tip(&self, output: &RenderedFiles) -> Result<Texts> {
+        let target = self.services.target(self.env, &output.path).await?;
+        Ok(target.current(&jobs::output_tree(output)?, MAX_AGE).await?)
+    }
+
+    /// The env's files before and after the rendered commit that status names.
+    async fn last_published(&self) -> Result<(Texts, Texts)> {
+        let status = self.env.status.as_ref().ok_or(ReportError::NotYet)?;
+        let commit = status.rendered_commit.as_ref().and_then(|commit| commit.parse().ok());
+        let (Some(commit), Some(path)) = (commit, &status.path) else { return Err(ReportError::NotYet) };
+        Ok(self.services.target(self.env, path).await?.change(commit).await?)
+    }
+}

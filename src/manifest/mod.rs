@@ -1,0 +1,16 @@
+//! Kubernetes manifests as data: the value tree, its YAML, and what a render gives.
+
+mod field_path;
+pub mod graph;
+mod identity;
+pub mod list;
+pub mod naming;
+pub mod object;
+pub mod quantity;
+mod rendered;
+pub mod value;
+pub mod yaml;
+
+pub use field_path::FieldPath;
+pub use identity::Identity;
+pub use rendered::{App, File, Module, OUTPUT_VERSION, Rendered};

@@ -1,0 +1,72 @@
+//! Facts about Kubernetes objects that rendering, validation and diffs share.
+
+use super::Identity;
+use super::value::Value;
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Kinds that have no namespace. The list is that of konfig.ts and must stay so: it decides which of a chart's objects
+/// get the release's namespace, and so the bytes of the output.
+pub const CLUSTER_SCOPED: [&str; 22] = [
+    "APIService",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ComponentStatus",
+    "CSIDriver",
+    "CSINode",
+    "CustomResourceDefinition",
+    "FlowSchema",
+    "IngressClass",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PodSecurityPolicy",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "RuntimeClass",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+    "VolumeAttachment",
+];
+
+/// `namespace/name`, or the name alone.
+pub fn qualified(namespace: &str, name: &str) -> String {
+    if namespace.is_empty() { name.to_owned() } else { format!("{namespace}/{name}") }
+}
+
+/// `Deployment shop/api`
+pub fn describe(identity: Identity) -> String {
+    format!("{} {}", identity.kind, qualified(identity.namespace, identity.name))
+}
+
+/// The text of a string; empty for anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
+    object.at(&["metadata", "annotations", name]).as_str()
+}
+
+/// Whether Argo CD or Helm runs the object as a hook, outside the ordinary sync.
+pub fn is_hook(object: &Value) -> bool {
+    ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|name| annotation(object, name).is_some())
+}
+
+/// Whether the object's own annotation sets an Argo CD sync option, such as `Replace=true`.
+pub fn has_sync_option(object: &Value, option: &str) -> bool {
+    annotation(object, "argocd.argoproj.io/sync-options")
+        .is_some_and(|all| all.split(',').any(|one| one.trim() == option))
+}
+
+/// The folder of a rendered file, which names its app.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn is_sops_ciphertext(value: &Value) -> bool {
+    text(value).starts_with("ENC[")
+}

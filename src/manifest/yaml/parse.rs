@@ -1,0 +1,219 @@
+//! Builds values from YAML events: keys, anchors, merges and the limits.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::events::{Event, Events};
+use super::scalar::{self, Dialect};
+use crate::base::failure::Failure;
+use crate::manifest::value::{Key, MAX_DEPTH, Map, Value};
+
+/// Anchors and aliases of one text may copy this much, counting a node as [`NODE_BYTES`] and its text.
+const MAX_COPIED_BYTES: usize = 64 << 20;
+const NODE_BYTES: usize = 32;
+
+/// The reason never quotes the text, which may be secret.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}, column {column}: {reason}")]
+pub struct ParseError {
+    pub line: u32,
+    pub column: u32,
+    pub reason: String,
+}
+
+impl ParseError {
+    /// `origin` is a file, a chart or an app.
+    pub fn in_origin(self, origin: &str) -> Failure {
+        Failure::new("YamlParseError", format!("{origin}, {self}"))
+    }
+}
+
+impl From<ParseError> for Failure {
+    fn from(error: ParseError) -> Self {
+        Failure::new("YamlParseError", error.to_string())
+    }
+}
+
+/// One value per document, null for an empty one.
+pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
+    let text = tidy(text);
+    // kubectl reads such a text as JSON, which allows a few things that YAML does not, such as `\ud83d\ude00`.
+    let as_json = || text.trim_start().starts_with('{').then(|| serde_json::from_str(&text).ok()).flatten();
+    read_documents(&text, dialect).or_else(|error| as_json().map(|value| vec![value]).ok_or(error))
+}
+
+fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
+    let mut reader = Reader { events: Events::new(text), dialect, anchors: HashMap::new(), copied: 0 };
+    let mut documents = Vec::new();
+    loop {
+        match reader.events.next()? {
+            Event::StreamEnd => return Ok(documents),
+            Event::Boundary => {}
+            Event::DocumentStart => reader.anchors.clear(),
+            event => documents.push(reader.node(event, 0)?),
+        }
+    }
+}
+
+/// Drops the byte order marks of files that were joined together, and ends the last line, as kubectl does.
+fn tidy(text: &str) -> Cow<'_, str> {
+    const BOM: char = '\u{FEFF}';
+    if text.ends_with('\n') && !text.contains(BOM) {
+        return Cow::Borrowed(text);
+    }
+    let mut tidy = String::with_capacity(text.len() + 1);
+    let mut at_document_start = true;
+    for line in text.split_inclusive('\n') {
+        let bare = line.trim_start_matches(BOM);
+        let is_marker = bare.starts_with("---") || bare.starts_with("...");
+        tidy.push_str(if at_document_start || is_marker { bare } else { line });
+        at_document_start = is_marker || (at_document_start && (bare.trim().is_empty() || bare.starts_with('#')));
+    }
+    if !tidy.ends_with('\n') {
+        tidy.push('\n');
+    }
+    Cow::Owned(tidy)
+}
+
+struct Reader<'a> {
+    events: Events<'a>,
+    dialect: Dialect,
+    anchors: HashMap<String, Value>,
+    copied: usize,
+}
+
+impl Reader<'_> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Value, ParseError> {
+        if depth > MAX_DEPTH {
+            return Err(self.too_deep());
+        }
+        let (value, anchor) = match event {
+            Event::Alias(name) => return self.alias(&name, depth),
+            Event::Scalar { text, tag: Some(tag), anchor, .. } => {
+                (scalar::resolve_tagged(text, &tag, self.dialect).map_err(|reason| self.events.error(reason))?, anchor)
+            }
+            Event::Scalar { text, plain, anchor, .. } => {
+                (plain.then(|| scalar::resolve(&text, self.dialect)).flatten().unwrap_or(Value::String(text)), anchor)
+            }
+            Event::SequenceStart { anchor } => (self.sequence(depth)?, anchor),
+            Event::MappingStart { anchor } => (self.mapping(depth)?, anchor),
+            _ => return Err(self.events.error("a value is missing")),
+        };
+        if let Some(anchor) = anchor {
+            self.charge(measure(&value).0)?;
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn alias(&mut self, name: &str, depth: usize) -> Result<Value, ParseError> {
+        let anchored = self.anchors.get(name);
+        let value =
+            anchored.ok_or_else(|| self.events.error("unknown alias: no anchor above it has that name"))?.clone();
+        let (bytes, height) = measure(&value);
+        self.charge(bytes)?;
+        if depth + height > MAX_DEPTH { Err(self.too_deep()) } else { Ok(value) }
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<Value, ParseError> {
+        let mut items = Vec::new();
+        loop {
+            match self.events.next()? {
+                Event::CollectionEnd => return Ok(Value::Array(items)),
+                event => items.push(self.node(event, depth + 1)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Value, ParseError> {
+        let mut members = Members::default();
+        loop {
+            let key = match self.events.next()? {
+                Event::CollectionEnd => return Ok(Value::Object(Map::from_distinct(members.list))),
+                event if self.is_merge_key(&event) => None,
+                event => Some(self.key(event, depth + 1)?),
+            };
+            let event = self.events.next()?;
+            let value = self.node(event, depth + 1)?;
+            match key {
+                Some(key) => members.set(key, value),
+                None => self.merge(&mut members, value)?,
+            }
+        }
+    }
+
+    fn is_merge_key(&self, event: &Event) -> bool {
+        let Event::Scalar { text, plain, tag, .. } = event else { return false };
+        let merges = tag.as_deref().map_or(*plain, |tag| tag == "tag:yaml.org,2002:merge");
+        self.dialect == Dialect::Kubectl && text == "<<" && merges
+    }
+
+    fn key(&mut self, event: Event, depth: usize) -> Result<Key, ParseError> {
+        match self.node(event, depth)? {
+            Value::String(text) => Ok(text.into()),
+            key @ (Value::Null | Value::Array(_) | Value::Object(_)) => {
+                Err(self.events.error(format!("{} cannot be a key", key.type_name())))
+            }
+            key => {
+                let mut text = String::new();
+                scalar::write(&mut text, &key);
+                Ok(text.into())
+            }
+        }
+    }
+
+    fn merge(&self, members: &mut Members, value: Value) -> Result<(), ParseError> {
+        let sources = if let Value::Array(items) = value { items } else { vec![value] };
+        for source in sources.into_iter().rev() {
+            let Value::Object(map) = source else {
+                return Err(self.events.error("`<<` needs a mapping or a list of mappings"));
+            };
+            map.into_members().into_iter().for_each(|(key, value)| members.set(key, value));
+        }
+        Ok(())
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<(), ParseError> {
+        self.copied += bytes;
+        if self.copied <= MAX_COPIED_BYTES {
+            return Ok(());
+        }
+        Err(self.events.error(format!("aliases expand past the limit of {} MiB", MAX_COPIED_BYTES >> 20)))
+    }
+
+    fn too_deep(&self) -> ParseError {
+        self.events.error(format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
+    }
+}
+
+/// The size of a copy, and the levels below the value.
+fn measure(value: &Value) -> (usize, usize) {
+    let children = value.items().iter().chain(value.members().map(|(_, member)| member));
+    let own =
+        NODE_BYTES + value.as_str().map_or(0, str::len) + value.members().map(|(key, _)| key.len()).sum::<usize>();
+    children.map(measure).fold((own, 0), |(bytes, height), child| (bytes + child.0, height.max(child.1 + 1)))
+}
+
+/// A mapping under construction, in which the last value of a key wins.
+#[derive(Default)]
+struct Members {
+    list: Vec<(Key, Value)>,
+    /// Kept only once scanning the list would be slow.
+    positions: HashMap<Key, usize>,
+}
+
+impl Members {
+    fn set(&mut self, key: Key, value: Value) {
+        let known = if self.list.len() < 32 {
+            self.list.iter().position(|(name, _)| *name == key)
+        } else {
+            let unindexed = self.list.iter().enumerate().skip(self.positions.len());
+            self.positions.extend(unindexed.map(|(position, (name, _))| (name.clone(), position)));
+            self.positions.get(&key).copied()
+        };
+        match known {
+            Some(position) => self.list[position].1 = value,
+            None => self.list.push((key, value)),
+        }
+    }
+}

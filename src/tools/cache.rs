@@ -1,0 +1,77 @@
+//! Remembers what a program printed for an input, so that an unchanged chart or secret is not run again.
+//!
+//! Helm's output can hold secrets, so an entry is encrypted with a key derived from its input, and named by the hash of
+//! that key. Only a render that has the same input can find or read it.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Mutex;
+use std::{fs, io};
+
+use openssl::symm::{Cipher, decrypt_aead, encrypt_aead};
+
+use crate::base::atomic_file;
+use crate::base::digest::{Digest, sha256_hex};
+use crate::base::failure::Result;
+use crate::base::lock;
+use crate::world::ToolCacheSettings;
+
+const NONCE_BYTES: usize = 12;
+const TAG_BYTES: usize = 16;
+
+pub struct ToolCache {
+    settings: Option<ToolCacheSettings>,
+    used: Mutex<HashSet<String>>,
+}
+
+impl ToolCache {
+    pub fn new(settings: Option<ToolCacheSettings>) -> Self {
+        ToolCache { settings, used: Mutex::default() }
+    }
+
+    /// What `run` gave for `input` before, else what it gives now. A cache that cannot be used only costs time.
+    pub fn get_or_run(&self, input: &Digest, run: impl FnOnce() -> Result<String>) -> Result<String> {
+        let Some(settings) = &self.settings else { return run() };
+        let key = input.clone().add(&settings.salt).add(env!("CARGO_PKG_VERSION")).bytes();
+        let name = sha256_hex(&key);
+        let path = settings.folder.join(&name);
+        lock(&self.used).insert(name);
+        if let Some(output) = open(&path, &key) {
+            return Ok(output);
+        }
+        let output = run()?;
+        _ = seal(&path, &key, &output);
+        Ok(output)
+    }
+
+    /// The same for ciphertext, where the cache is allowed to keep that.
+    pub fn get_or_encrypt(&self, input: &Digest, run: impl FnOnce() -> Result<String>) -> Result<String> {
+        if self.settings.as_ref().is_some_and(|settings| settings.ciphertext) {
+            self.get_or_run(input, run)
+        } else {
+            run()
+        }
+    }
+
+    pub fn forget_unused(&self) {
+        let used = lock(&self.used);
+        let entries = self.settings.iter().flat_map(|settings| fs::read_dir(&settings.folder)).flatten().flatten();
+        for entry in entries.filter(|entry| !used.contains(&*entry.file_name().to_string_lossy())) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn open(path: &Path, key: &[u8]) -> Option<String> {
+    let entry = fs::read(path).ok()?;
+    let (nonce, rest) = entry.split_at_checked(NONCE_BYTES)?;
+    let (tag, ciphertext) = rest.split_at_checked(TAG_BYTES)?;
+    String::from_utf8(decrypt_aead(Cipher::aes_256_gcm(), key, Some(nonce), &[], ciphertext, tag).ok()?).ok()
+}
+
+fn seal(path: &Path, key: &[u8], output: &str) -> io::Result<()> {
+    let (mut nonce, mut tag) = ([0; NONCE_BYTES], [0; TAG_BYTES]);
+    openssl::rand::rand_bytes(&mut nonce)?;
+    let ciphertext = encrypt_aead(Cipher::aes_256_gcm(), key, Some(&nonce), &[], output.as_bytes(), &mut tag)?;
+    atomic_file::write(path, &[&nonce[..], &tag, &ciphertext].concat())
+}

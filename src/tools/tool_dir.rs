@@ -1,0 +1,90 @@
+//! Where one run of a program happens: its environment, its folder, and the files that it may see.
+
+use std::cell::{Cell, OnceCell};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+use crate::base::digest::Digest;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::source::program_fingerprint;
+use crate::world::World;
+
+/// Cloud SDKs fall back on the identity of the machine, which is the controller's and not the project's.
+const NO_AMBIENT_IDENTITY: [(&str, &str); 3] = [
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+    ("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential"),
+    ("GCE_METADATA_HOST", "disabled.invalid"),
+];
+
+pub struct ToolDir<'a> {
+    world: &'a World,
+    folder: OnceCell<TempDir>,
+    copies: Cell<usize>,
+    /// The program, and the content of each file given to it: with its arguments, all that its output depends on.
+    pub inputs: Digest,
+    program: &'static str,
+}
+
+impl<'a> ToolDir<'a> {
+    pub fn new(world: &'a World, program: &'static str) -> Self {
+        let variables = world.confinement().map_or(&world.surroundings.variables, |it| &it.tool_variables);
+        let fingerprint = program_fingerprint(program, variables);
+        let mut inputs = Digest::new();
+        inputs.add(program).add(&fingerprint);
+        world.files.update(|inputs| _ = inputs.programs.insert(program.to_owned(), fingerprint));
+        ToolDir { world, folder: OnceCell::new(), copies: Cell::new(0), inputs, program }
+    }
+
+    /// For confined code the program gets an empty folder as its home, and only the variables meant for tools.
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(self.program);
+        if let Some(confinement) = self.world.confinement() {
+            let home = self.folder().map_err(scratch_failure)?;
+            command.env_clear().envs(&confinement.tool_variables).envs(NO_AMBIENT_IDENTITY);
+            command.env("HOME", home).env("TMPDIR", home).current_dir(home);
+        }
+        Ok(command)
+    }
+
+    /// The argument by which the program can read the project's file `path`: a private copy, unless the project is the
+    /// user's own folder.
+    pub fn file(&mut self, path: &str) -> Result<OsString> {
+        let located = self.world.locate(path);
+        let content = self.world.files.read(&located);
+        self.inputs.add(content.as_deref().unwrap_or_default());
+        if self.world.confinement().is_none() && self.world.surroundings.source.is_disk() {
+            return Ok(if path.starts_with('-') { format!("./{path}") } else { path.to_owned() }.into());
+        }
+        let content = content.map_err(|error| Failure::new("RenderError", format!("cannot read {path}: {error}")))?;
+        // sops tells formats by the extension. Nothing else of the name is kept, so it cannot pass for a setting.
+        let extension =
+            located.extension().and_then(|end| end.to_str()).filter(|end| end.chars().all(char::is_alphanumeric));
+        let extension = extension.unwrap_or(if located.ends_with(".env") { "env" } else { "data" });
+        self.write(&format!("input-{}.{extension}", self.copies.replace(self.copies.get() + 1)), &content)
+            .map(Into::into)
+    }
+
+    fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        let path = self.folder().map_err(scratch_failure)?.join(name);
+        fs::write(&path, content).map_err(scratch_failure)?;
+        Ok(path)
+    }
+
+    fn folder(&self) -> io::Result<&Path> {
+        if let Some(folder) = self.folder.get() {
+            return Ok(folder.path());
+        }
+        let parent = self.world.confinement().map_or_else(std::env::temp_dir, |it| it.scratch.clone());
+        fs::create_dir_all(&parent)?;
+        let folder = TempDir::with_prefix_in("konfig-", parent)?;
+        Ok(self.folder.get_or_init(|| folder).path())
+    }
+}
+
+fn scratch_failure(error: io::Error) -> Failure {
+    Failure::new("RenderError", format!("cannot use a scratch folder: {error}")).with_kind(Kind::ProgramFailed)
+}

@@ -1,0 +1,104 @@
+//! What a render is asked for, and what its code may touch.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::failure::{Failure, Result};
+use crate::source::{Disk, Source};
+
+/// The render context, as manifests see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RenderContext {
+    pub env: String,
+    pub cluster: Option<String>,
+    pub k8s_version: Option<String>,
+    /// In the order given. With none, the context has no `flags`.
+    pub flags: Vec<(String, String)>,
+}
+
+/// The world around evaluated code.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub source: Arc<dyn Source>,
+    /// Where the search for konfig.json starts: an absolute path in `source`.
+    pub start: PathBuf,
+    /// All the environment variables that the code can see.
+    pub variables: BTreeMap<String, String>,
+    /// Secret sources give placeholders, and read and run nothing.
+    pub placeholder_secrets: bool,
+    pub trust: Trust,
+    /// Where the output of helm, sops and kubeseal is kept, so that equal input gives equal output without a run.
+    pub tool_cache: Option<ToolCacheSettings>,
+    pub observer: Arc<dyn Observer>,
+}
+
+impl Surroundings {
+    /// The user's own files, folder, environment and commands.
+    pub fn local(observer: Arc<dyn Observer>) -> Result<Self> {
+        let start = std::env::current_dir()
+            .map_err(|error| Failure::new("ConfigNotFound", format!("cannot tell the working folder: {error}")))?;
+        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+        Ok(Surroundings {
+            source: Arc::new(Disk),
+            start,
+            variables,
+            placeholder_secrets: false,
+            trust: Trust::User,
+            tool_cache: None,
+            observer,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Trust {
+    /// Programs run with our environment, and the working folder is [`Surroundings::start`].
+    User,
+    /// Repository code. The working folder is that of konfig.json, and commands are refused.
+    Confined(Confinement),
+}
+
+impl Trust {
+    pub fn confinement(&self) -> Option<&Confinement> {
+        if let Trust::Confined(confinement) = self { Some(confinement) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    /// Chart archives, in place of `helm.cacheDir`.
+    pub chart_cache: PathBuf,
+    /// Where the private folders of helm, sops and kubeseal are made.
+    pub scratch: PathBuf,
+    /// The hosts that Helm URLs may name (see [`crate::base::hosts`]); `None` allows any.
+    pub allowed_hosts: Option<Vec<String>>,
+    /// The environment of helm, sops and kubeseal (`PATH`, proxies, CAs). sops also gets its key variables from
+    /// [`Surroundings::variables`].
+    pub tool_variables: BTreeMap<String, String>,
+    /// The engine's heap limit. Passing it is `RenderLimitExceeded`.
+    pub memory_bytes: usize,
+}
+
+/// Entries are named and encrypted by a digest of their input and `salt`, so the folder reveals neither.
+/// A render that succeeds removes the entries that it did not use, so give each env a folder of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolCacheSettings {
+    pub folder: PathBuf,
+    pub salt: Vec<u8>,
+    /// Also keep what sops and kubeseal encrypted. The salt must then be secret, or plaintext could be guessed.
+    pub ciphertext: bool,
+}
+
+/// Hears what happens during a render. Text has had secret values masked.
+pub trait Observer: Send + Sync {
+    fn log(&self, _line: &str) {}
+    fn warning(&self, _text: &str) {}
+    /// A chart is being downloaded, for as long as the result lives.
+    fn downloading(&self, _chart: &str) -> Box<dyn Send> {
+        Box::new(())
+    }
+}
