@@ -18,6 +18,9 @@ use crate::support::git_server::{GitServer, Repo};
 use crate::support::project::{CONFIG, env_of};
 use crate::support::wait::until;
 
+/// For tests that wait for an endless render to be killed. The default limit would end it before a test gives up.
+const NO_RENDER_TIMEOUT: &str = "--render-timeout=1h";
+
 /// A controller, and a repository with a konfig.json.
 struct Scene<'a> {
     controller: Controller<'a>,

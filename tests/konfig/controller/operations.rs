@@ -5,8 +5,8 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::Scene;
 use super::sandbox::renders_of;
+use super::{NO_RENDER_TIMEOUT, Scene};
 use crate::support::cluster::Cluster;
 use crate::support::controller::{Controller, Env, Setup};
 use crate::support::env::spec_with;
@@ -68,7 +68,7 @@ fn one_replica_leads_and_another_takes_over_when_it_stops_or_dies() {
 
 #[test]
 fn a_leader_that_loses_its_lease_ends_the_work_in_hand() {
-    let scene = Scene::with(Controller::setup().args(&["--leader-elect"]));
+    let scene = Scene::with(Controller::setup().args(&["--leader-elect", NO_RENDER_TIMEOUT]));
     let env = scene.publish("[map('a')]", json!({}));
     scene.commit("{ for (;;) {} }");
     until("the render to begin", || !renders_of(&scene.controller).is_empty());
@@ -83,7 +83,8 @@ fn a_leader_that_loses_its_lease_ends_the_work_in_hand() {
         lease["namespace"].as_str().unwrap(),
         lease["name"].as_str().unwrap()
     );
-    cluster.patch(&path, &json!({"spec": {"holderIdentity": "another"}}));
+    // Nobody renews the Lease for its new holder, so it must last, or the controller would soon take it back.
+    cluster.patch(&path, &json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}}));
     until("the work to end", || !leads(&scene.controller) && renders_of(&scene.controller).is_empty());
 
     let commit = scene.commit("[map('b')]");
@@ -93,7 +94,7 @@ fn a_leader_that_loses_its_lease_ends_the_work_in_hand() {
 
 #[test]
 fn sigterm_ends_a_stuck_render_and_leaves_no_work_folder() {
-    let mut scene = Scene::start();
+    let mut scene = Scene::with(Controller::setup().args(&[NO_RENDER_TIMEOUT]));
     scene.commit("{ for (;;) {} }");
     scene.apply("prod", json!({}));
     until("the render to begin", || !renders_of(&scene.controller).is_empty());

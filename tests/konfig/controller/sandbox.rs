@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Scene, assert_has, await_failure, conditions};
+use super::{NO_RENDER_TIMEOUT, Scene, assert_has, await_failure, conditions};
 use crate::support::charts::Chart;
 use crate::support::controller::{Controller, Env};
 use crate::support::env::spec_with;
@@ -133,7 +133,7 @@ fn a_render_has_none_of_the_controllers_environment_and_dies_with_it() {
 
 #[test]
 fn a_render_that_crashes_is_reported_and_one_that_is_superseded_is_ended() {
-    let scene = Scene::start();
+    let scene = Scene::with(Controller::setup().args(&[NO_RENDER_TIMEOUT]));
     let commit = scene.commit(LOOP);
     let env = scene.apply("prod", json!({}));
     let await_render = || eventually("a render", || renders_of(&scene.controller).pop().ok_or("none"));
@@ -232,8 +232,8 @@ fn a_chart_that_one_namespace_downloaded_is_not_there_for_another() {
 
 #[test]
 fn a_slot_is_held_while_rendering_but_not_while_a_chart_downloads() {
-    let (scene, chart) =
-        (Scene::with(Controller::setup().args(&["--concurrency=1"])), Chart::with_template(CONFIG_MAP));
+    let scene = Scene::with(Controller::setup().args(&["--concurrency=1", NO_RENDER_TIMEOUT]));
+    let chart = Chart::with_template(CONFIG_MAP);
     let silent = HttpServer::start(false, |_| Response::Silence(Box::new(|| ())));
     scene.commit_env("waiting", &format!("[Helm.release({{ {}, values: {{}} }})]", chart.pin_at(&silent.url())));
     scene.commit_env("looping", LOOP);
