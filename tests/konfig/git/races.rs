@@ -10,7 +10,6 @@ use crate::support::http_server::Response;
 use crate::support::wait::until;
 
 const PUSH_LISTING: &str = "service=git-receive-pack";
-const PUSH: &str = "/git-receive-pack";
 
 /// Runs `act` just before the first request whose URL ends in `end`.
 fn before_first(server: &GitServer, end: &'static str, act: impl FnOnce() + Send + 'static) {
@@ -39,13 +38,28 @@ fn a_refused_push_reports_the_servers_words_and_heals() {
 
 #[test]
 fn a_hook_that_refuses_one_envs_commit_does_not_hold_back_those_pushed_with_it() {
-    let (_server, repo, source, controller) = start();
-    repo.hook("pre-receive", "read old new ref; sleep 0.3; ! git ls-tree -r --name-only $new | grep ^out/banned");
-    let envs = ["a", "banned", "b", "c"].map(|name| controller.apply(name, at_path(&repo, &format!("out/{name}"))));
+    let (server, repo, source, controller) = start_with(&[NO_GIT_TIMEOUT]);
+    let hook = "read old new ref
+        git rev-list --count $new --not --all >> commits-per-push
+        ! git ls-tree -r --name-only $new | grep ^out/banned";
+    repo.hook("pre-receive", hook);
+    // With polls, an env that was refused along with the banned one would simply push again.
+    let apply = |name: &str| {
+        let changes = json!({ "interval": "1h", "target": { "path": format!("out/{name}") } });
+        controller.apply(name, spec_with(&repo, changes))
+    };
+    let held = HeldPushes::at(&server);
+    apply("first");
+    until("the first push", || server.requests().pushes == 1);
+    let envs = ["a", "banned", "b", "c"].map(apply);
+    held.release_after_commits(&controller, 5);
+
     envs[1].await_reason("PushRejected");
     for env in [&envs[0], &envs[2], &envs[3]] {
         env.await_ready(&source);
     }
+    let commits_per_push = std::fs::read_to_string(repo.path().join("commits-per-push")).unwrap();
+    assert_eq!(commits_per_push, "1\n4\n1\n1\n1\n1\n", "the four are pushed together, and then one by one");
 }
 
 #[test]
@@ -122,15 +136,29 @@ fn a_push_that_times_out_after_landing_is_found_on_the_next_try() {
 }
 
 #[test]
-fn fifty_envs_on_one_branch_try_at_most_sixty_pushes() {
-    let (server, repo, source, controller) = start();
+fn of_fifty_envs_on_one_branch_all_that_wait_for_the_first_push_go_out_in_the_second() {
+    let (server, repo, source, controller) = start_with(&[NO_GIT_TIMEOUT]);
+    let held = HeldPushes::at(&server);
     let envs: Vec<_> =
         (0..50).map(|n| controller.apply(&format!("env-{n}"), at_path(&repo, &format!("out/{n}")))).collect();
+    held.release_after_commits(&controller, 50);
     envs.iter().for_each(|env| drop(env.await_ready(&source)));
     let tried = server.requests().pushes_tried;
-    assert!(tried <= 60, "{tried} pushes");
+    assert!(tried <= 2, "{tried} pushes");
     assert_eq!(repo.log("rendered").len(), 50);
     repo.git(&["fsck", "--strict"]);
+}
+
+#[test]
+fn an_env_is_published_while_another_waits_for_a_silent_server() {
+    let (_server, repo, source, controller) = start_with(&["--concurrency=1", NO_GIT_TIMEOUT]);
+    let silent = GitServer::start();
+    silent.set_silent(true);
+    controller.apply("waiting", spec_with(&silent.create("infra"), json!({})));
+    until("a request", || silent.requests().waiting == 1);
+
+    controller.apply("prod", spec(&repo)).await_ready(&source);
+    assert_eq!(silent.requests().waiting, 1);
 }
 
 #[test]
