@@ -63,27 +63,33 @@ fn release(chart: &Chart, options: &str) -> String {
 
 #[test]
 fn code_past_a_limit_fails_its_own_env_and_a_fix_heals_it() {
-    let scene = Scene::with(Controller::setup().args(&["--render-memory=64Mi"]));
+    // With less memory, the parser would pass that limit before it had filled its stack.
+    let scene = Scene::with(Controller::setup().args(&["--render-memory=128Mi"]));
     let greedy_chart = Chart::with_template(
         "{{ $all := list }}{{ range until 100000 }}{{ $all = append $all (repeat 9999999 \"x\") }}{{ end }}",
     );
+    let allocation = "{ const all = []; for (;;) all.push(new Uint8Array(2 ** 24).fill(1)) }";
+    let output =
+        "{ const v = 'x'.repeat(1024).repeat(1024); return Array.from({ length: 33 }, (_, n) => map(`m${n}`, { v })) }";
+    // Each case names its limit, because the time limit has the same reason and ends whatever the others let through.
     let cases = [
-        ("allocation", "{ const all = []; for (;;) all.push(new Uint8Array(2 ** 24).fill(1)) }".to_owned()),
-        ("recursion", "{ const down = (n) => down(n + 1) + 1; return down(0) }".to_owned()),
-        ("brackets", format!("{}{}", "[".repeat(200_000), "]".repeat(200_000))),
-        ("operators", format!("{}0", "!".repeat(2_000_000))),
-        ("output", "{ const v = 'x'.repeat(1024).repeat(1024); return Array.from({ length: 17 }, (_, n) => map(`m${n}`, { v })) }".to_owned()),
-        ("helm", release(&greedy_chart, "")),
+        ("allocation", allocation.to_owned(), "memory"),
+        ("recursion", "{ const down = (n) => down(n + 1) + 1; return down(0) }".to_owned(), "call stack size"),
+        ("brackets", format!("{}{}", "[".repeat(200_000), "]".repeat(200_000)), "brackets nest deeper"),
+        ("operators", format!("{}0", "!".repeat(2_000_000)), "overflowed its stack"),
+        ("output", output.to_owned(), "--render-memory"),
+        ("helm", release(&greedy_chart, ""), "--render-memory"),
     ];
-    for (name, code) in &cases {
+    for (name, code, _) in &cases {
         scene.commit_env(name, code);
     }
     let commit = scene.commit("[map('a')]");
-    let envs = cases.each_ref().map(|(name, _)| scene.apply(name, json!({})));
+    let envs = cases.each_ref().map(|(name, ..)| scene.apply(name, json!({})));
     scene.apply("prod", json!({})).await_ready(&commit);
-    for env in &envs {
+    for (env, (name, _, limit)) in envs.iter().zip(&cases) {
         let (reason, message) = await_failure(env, &commit);
-        assert_eq!(reason, "RenderLimitExceeded", "{}: {message}", env.name);
+        assert_eq!(reason, "RenderLimitExceeded", "{name}: {message}");
+        assert!(message.contains(limit), "{name}: {message}");
     }
     assert!(scene.repo.tree("rendered").keys().all(|path| path.starts_with("out/prod/")));
 
@@ -106,7 +112,11 @@ fn at_the_deadline_the_render_is_killed_with_its_helm_and_is_not_tried_again_at_
     await_end_of_group(group);
     scene.await_poll();
     assert_eq!(renders_of(&scene.controller), [0; 0]);
-    until("the scratch folders to go", || read_tree(&scene.controller.cache_dir().join("work")).is_empty());
+    assert_eq!(scene.controller.renders(), 2, "each env is rendered once");
+    let work = scene.controller.cache_dir().join("work");
+    // These renders need not leave a file in their folders, so the folders themselves are counted too.
+    let scratch = fs::read_dir(&work).unwrap().next().unwrap().unwrap().path().join("scratch");
+    until("the scratch folders to go", || fs::read_dir(&scratch).unwrap().count() == 0 && read_tree(&work).is_empty());
 }
 
 #[test]

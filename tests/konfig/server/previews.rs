@@ -130,7 +130,9 @@ fn a_preview_is_stopped_at_the_time_limit_and_frees_its_place() {
     let controller = Controller::setup().args(&["--max-previews=1", "--render-timeout=5s"]).start();
     let published = Published::by(&controller);
     published.propose("endless", "while (true) {}");
-    assert_eq!(report(&controller, "diff?ref=endless").problem(422)["reason"], "RenderLimitExceeded");
+    let problem = report(&controller, "diff?ref=endless").problem(422);
+    assert_eq!(problem["reason"], "RenderLimitExceeded");
+    assert!(problem["detail"].as_str().unwrap().contains("took longer than 5s"), "{problem}");
     report(&controller, "diff?ref=main").ok();
 }
 
