@@ -79,6 +79,19 @@ impl<'a> Scene<'a> {
         let before = self.server.requests().listings;
         until("two more polls to begin", || self.server.requests().listings >= before + 2);
     }
+
+    /// Checks that nothing asks the scene's git server for its refs while an env on another server is polled twice.
+    #[track_caller]
+    fn assert_not_polled(&self) {
+        let other_server = GitServer::start();
+        let repo = other_server.create("clock");
+        let commit = repo.commit("main", &[("konfig.json", CONFIG), ("env/prod.ts", &env_of("[]"))]);
+        self.controller.apply("clock", spec_with(&repo, json!({}))).await_ready(&commit);
+
+        let (before, other_before) = (self.server.requests().listings, other_server.requests().listings);
+        until("three more polls to begin", || other_server.requests().listings >= other_before + 3);
+        assert_eq!(self.server.requests().listings, before, "the repository is still polled");
+    }
 }
 
 /// Like [`env_of`], with `map(name, data)`, `maps(count)` and the packages for secrets and files in scope.

@@ -215,6 +215,8 @@ fn deleting_a_konfigenv_leaves_its_branch_and_stops_its_polls() {
     let env = scene.publish("[map('a')]", json!({}));
     let tip = scene.tip();
     env.delete();
+    scene.assert_not_polled();
+
     let witness = scene.apply("witness", json!({"target": {"branch": "elsewhere"}}));
     witness.await_ready(&scene.commit_env("witness", "[]"));
     witness.await_ready(&scene.commit("[map('b')]"));

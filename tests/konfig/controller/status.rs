@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{Scene, assert_has, await_failure, conditions};
-use crate::support::charts::Chart;
-use crate::support::controller::Env;
+use crate::support::charts::{Chart, counting_helm};
+use crate::support::controller::{Controller, Env};
 use crate::support::env::{condition, spec_with};
 use crate::support::http_server::Response;
+use crate::support::project::Project;
 use crate::support::wait::{eventually, until};
 
 /// The `Type/Reason` of each Event, once there are `count`.
@@ -46,7 +47,8 @@ fn each_change_of_state_is_one_event() {
 
 #[test]
 fn a_program_that_keeps_failing_is_tried_again_and_reported_once() {
-    let (scene, chart) = (Scene::start(), Chart::with_template("{{ fail \"out of tea\" }}"));
+    let (bin, chart) = (Project::empty(), Chart::with_template("{{ fail \"out of tea\" }}"));
+    let scene = Scene::with(Controller::setup().variable("PATH", &counting_helm(bin.root())));
     let release = |pin: String| format!("[Helm.release({{ {pin}, values: {{}}, extraOpts: ['-f', 'konfig.json'] }})]");
     scene.commit_env(
         "missing",
@@ -60,7 +62,13 @@ fn a_program_that_keeps_failing_is_tried_again_and_reported_once() {
         assert!(!message.contains(scene.controller.cache_dir().to_str().unwrap()), "{message}");
         (env.object(), env)
     });
-    until("both to be tried again", || scene.controller.renders() >= 8);
+    // One env fails in `helm template` and the other in `helm pull`. When a second call begins, the first is reported.
+    bin.write("calls", "");
+    for verb in ["template", "pull"] {
+        let calls = || bin.read("calls").lines().filter(|call| call.starts_with(verb)).count();
+        until(&format!("helm {verb} to be tried twice more"), || calls() >= 2);
+    }
+    until("eight renders in all", || scene.controller.renders() >= 8);
     for (object, env) in envs {
         assert_eq!((env.object(), await_events(&env, 1)), (object, vec!["Warning/HelmRenderError".to_owned()]));
     }
@@ -133,6 +141,8 @@ fn a_suspended_env_follows_nothing_until_it_is_resumed() {
     let tip = scene.tip();
     env.patch(json!({"spec": {"suspend": true}}));
     env.await_reason("Suspended");
+    scene.assert_not_polled();
+
     scene.commit_env("witness", "[]");
     let commit = scene.commit("[map('b')]");
     scene.apply("witness", json!({"target": {"branch": "elsewhere"}})).await_ready(&commit);

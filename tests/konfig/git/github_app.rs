@@ -19,7 +19,12 @@ struct GitHub {
     api: HttpServer,
     /// PKCS#1, as GitHub hands it out.
     key: String,
-    tokens: Arc<Mutex<usize>>,
+    tokens: Arc<Mutex<Vec<Token>>>,
+}
+
+struct Token {
+    issued: SystemTime,
+    expires: SystemTime,
 }
 
 impl GitHub {
@@ -27,7 +32,7 @@ impl GitHub {
     fn start(server: Arc<GitServer>, life: Duration) -> Self {
         let rsa = Rsa::generate(2048).unwrap();
         let pem = String::from_utf8(rsa.private_key_to_pem().unwrap()).unwrap();
-        let (key, tokens) = (PKey::from_rsa(rsa).unwrap(), Arc::new(Mutex::new(0)));
+        let (key, tokens) = (PKey::from_rsa(rsa).unwrap(), Arc::new(Mutex::new(Vec::new())));
         let issued = tokens.clone();
         server.require_basic("x-access-token", "none yet");
         let api = HttpServer::start(true, move |request| {
@@ -41,10 +46,11 @@ impl GitHub {
                     if request.body == br#"{"repositories":["infra"]}"# =>
                 {
                     let mut issued = issued.lock().unwrap();
-                    *issued += 1;
-                    let token = format!("token-{issued}");
+                    let now = SystemTime::now();
+                    let end = humantime::format_rfc3339_seconds(now + life).to_string();
+                    issued.push(Token { issued: now, expires: humantime::parse_rfc3339(&end).unwrap() });
+                    let token = format!("token-{}", issued.len());
                     server.require_basic("x-access-token", &token);
-                    let end = humantime::format_rfc3339_seconds(SystemTime::now() + life).to_string();
                     answer(json!({ "token": token, "expires_at": end }))
                 }
                 _ => Response::status(404),
@@ -61,7 +67,11 @@ impl GitHub {
     }
 
     fn tokens(&self) -> usize {
-        *self.tokens.lock().unwrap()
+        self.tokens.lock().unwrap().len()
+    }
+
+    fn has_replaced_a_valid_token(&self) -> bool {
+        self.tokens.lock().unwrap().windows(2).any(|pair| pair[1].issued < pair[0].expires)
     }
 }
 
@@ -106,9 +116,11 @@ fn one_token_serves_until_it_is_refused_however_the_installation_is_found() {
 
 #[test]
 fn a_token_is_renewed_before_it_expires() {
-    let (server, github, repo, source, controller) = start_with_tokens_of(Duration::from_secs(3));
+    // A token is due for renewal in the last fifth of its life, which must be long enough to hold a poll.
+    let (server, github, repo, source, controller) = start_with_tokens_of(Duration::from_secs(6));
     github.secret(&controller, "app", "7", &[]);
     controller.apply("prod", with_secret(&repo, "app")).await_ready(&source);
-    until("a second token", || github.tokens() > 1);
+    // A busy machine may miss that time for one token, so any token will do.
+    until("a token to be replaced before it expires", || github.has_replaced_a_valid_token());
     assert_eq!(server.requests().refused, 0);
 }

@@ -42,8 +42,12 @@ fn a_commit_that_no_ref_names_is_found_whether_or_not_the_server_hands_it_out() 
         let commit = commit_web(repo, "pinned");
         commit_web(repo, "later");
         repo.grow("main", 600);
+        let before = server.requests().downloads;
         controller.apply(name, at_ref(repo, json!({ "commit": commit }), "rendered")).await_ready(&commit);
         assert_has(&repo.read("rendered", WEB), "pinned");
+        // A search of ever deeper history finds the commit on either server, but takes several downloads.
+        let downloads = server.requests().downloads - before;
+        assert_eq!(downloads == 1, name == "lenient", "{downloads} downloads from the {name} server");
     }
 }
 
@@ -106,7 +110,9 @@ fn an_empty_repository_has_no_head_and_a_missing_one_is_retried() {
     let repo = server.create("empty");
     controller.apply("empty", at_ref(&repo, Value::Null, "rendered")).await_reason("RefNotFound");
 
-    let env = controller.apply("missing", spec_with(&repo.at(format!("{}/later.git", server.url())), json!({})));
+    // With an hour between polls, only a retry can find the repository.
+    let missing = repo.at(format!("{}/later.git", server.url()));
+    let env = controller.apply("missing", spec_with(&missing, json!({ "interval": "1h" })));
     assert_has(&env.await_reason("GitUnavailable"), "404");
     env.await_ready(&commit_web(&server.create("later"), "one"));
 }
