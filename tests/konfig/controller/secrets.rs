@@ -6,6 +6,7 @@ use serde_json::json;
 use super::{Scene, assert_has, await_failure};
 use crate::support::charts::{Chart, counting_helm};
 use crate::support::controller::Controller;
+use crate::support::env::condition;
 use crate::support::project::{Project, Run, checkout, read_tree};
 use crate::support::tools;
 use crate::support::wait::until;
@@ -67,9 +68,19 @@ fn a_secret_value_shows_nowhere_whatever_the_code_does_with_it() {
     );
     let mut seen = String::new();
     let mut look = || {
-        let routes = ["diff", "diff?format=detail", "diff?format=markdown", "validation", "graph"];
-        seen.extend(routes.map(|route| scene.controller.get(&env.route(route)).1));
-        seen.push_str(&env.status().to_string());
+        let status = env.status();
+        // The server's copy of the env comes from a watch, so it may still describe the commit before.
+        until("the server to see the commit", || {
+            scene.controller.get("/api/v1/konfigenvs").1.contains(status["attemptedCommit"].as_str().unwrap())
+        });
+        let has_rendered = condition(&status, "Rendered")["status"] == "True";
+        for route in ["diff", "diff?format=detail", "diff?format=markdown", "validation", "graph"] {
+            let (code, body) = scene.controller.get(&env.route(route));
+            // Only a report, or the error of the render, could hold the value. Any other answer proves nothing.
+            assert!(code == 200 || (code == 422 && !has_rendered), "{route} gave {code}: {body}");
+            seen.push_str(&body);
+        }
+        seen.push_str(&status.to_string());
     };
     look();
     for failing in [
@@ -86,6 +97,7 @@ fn a_secret_value_shows_nowhere_whatever_the_code_does_with_it() {
     look();
     assert_eq!(await_failure(&env, &scene.commit("[]")).0, "DeletionHeld");
     look();
+    env.await_event("DeletionHeld");
 
     let messages = scene.repo.log("rendered").into_iter().map(|commit| commit.message);
     seen.extend(messages.chain([

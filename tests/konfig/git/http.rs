@@ -40,6 +40,7 @@ fn no_credential_shows_even_when_it_is_in_the_url_and_a_hook_echoes_it() {
     repo.hook("pre-receive", &format!("echo 'rejected for {PASSWORD}'; exit 1"));
     let env = controller.apply("prod", spec(&repo.at(repo.url().replace("//", &format!("//ci:{PASSWORD}@")))));
     assert_has(&env.await_reason("PushRejected"), "rejected for ***");
+    env.await_event("PushRejected");
     let shown = format!("{} {:?} {}", env.status(), env.events(), controller.log());
     assert!(!shown.contains(PASSWORD), "{shown}");
     assert_eq!(server.requests().refused, 0, "credentials go with the first request");

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::cluster::Cluster;
 use super::git_repo::Repo;
-use super::wait::eventually;
+use super::wait::{eventually, until};
 
 /// Renders the default branch of `repo` to its branch `rendered`, and polls every second.
 pub fn spec(repo: &Repo) -> Value {
@@ -124,5 +124,13 @@ impl<'a> Env<'a> {
         let list = self.cluster.get(&format!("/apis/events.k8s.io/v1/namespaces/{}/events", self.namespace));
         let own = list["items"].as_array().unwrap().iter().filter(|event| event["regarding"]["name"] == *self.name);
         own.cloned().collect()
+    }
+
+    /// The Event and the log line for a new state are written after its status, so a test that reads them waits here.
+    #[track_caller]
+    pub fn await_event(&self, reason: &str) {
+        until(&format!("the Event {reason} on {}", self.name), || {
+            self.events().iter().any(|event| event["reason"] == reason)
+        });
     }
 }
