@@ -40,21 +40,32 @@ fn a_kill_at_any_moment_leaves_the_whole_old_tree_or_the_whole_new_one() {
     let whole_run = started.elapsed();
     assert_eq!(old.len(), 400);
     let mut random = fastrand::Rng::with_seed(1);
+    let staged = project.path("out/prod.tmp");
+    let mut kills_while_writing = 0;
     for round in 0..30 {
+        // Every other kill waits for the writing to begin, which is the moment that matters. The staging folder is
+        // the sign of that, so one that an earlier kill left must go first.
+        let awaits_writing = round % 2 == 1;
+        if awaits_writing && staged.exists() {
+            fs::remove_dir_all(&staged).unwrap();
+        }
         let flag = if project.tree("out/prod") == old { "v=new" } else { "v=old" };
         let mut command = project.command(&["build", "prod", "--no-cache", "--flag", flag]);
         let mut child = command.stdout(Stdio::null()).spawn().unwrap();
-        // Every other kill waits for the writing to begin, which is the moment that matters.
-        while round % 2 == 0 && !project.path("out/prod.tmp").exists() && child.try_wait().unwrap().is_none() {}
-        let limit = if round % 2 == 0 { Duration::from_millis(10) } else { whole_run };
+        while awaits_writing && !staged.exists() && child.try_wait().unwrap().is_none() {}
+        let limit = if awaits_writing { Duration::from_millis(10) } else { whole_run };
         std::thread::sleep(limit.mul_f64(random.f64()));
         child.kill().unwrap();
         child.wait().unwrap();
         let tree = project.tree("out/prod");
         assert!(tree == old || tree == new, "round {round} left a tree of {} files", tree.len());
+        if awaits_writing && staged.exists() {
+            kills_while_writing += 1;
+        }
     }
+    assert!(kills_while_writing > 0, "no kill fell while the files were being written");
     assert_eq!(build_version(&project, "new"), new);
-    assert!(!project.path("out/prod.tmp").exists());
+    assert!(!staged.exists());
 }
 
 #[test]

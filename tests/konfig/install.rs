@@ -135,7 +135,9 @@ fn the_service_monitor_scrapes_the_service() {
     let (monitor, service) = (of_kind(&objects, "ServiceMonitor"), of_kind(&objects, "Service"));
     assert_eq!(monitor["metadata"]["labels"]["team"], "a");
     assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
-    for (label, value) in monitor["spec"]["selector"]["matchLabels"].as_object().unwrap() {
+    let selector = monitor["spec"]["selector"]["matchLabels"].as_object().unwrap();
+    assert!(!selector.is_empty(), "an empty selector matches every Service");
+    for (label, value) in selector {
         assert_eq!(&service["metadata"]["labels"][label], value);
     }
 }

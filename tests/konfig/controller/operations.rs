@@ -53,10 +53,12 @@ fn one_replica_leads_and_another_takes_over_when_it_stops_or_dies() {
     env.await_ready(&scene.commit("[map('b')]"));
     assert_eq!((leads(&scene.controller), leads(&second), second.renders()), (true, false, 0));
 
+    let (cluster, holder) = (scene.controller.cluster, format!("@127.0.0.1:{}\"", scene.controller.port));
+    let first_holds_a_lease = || cluster.get("/apis/coordination.k8s.io/v1/leases").to_string().contains(&holder);
+    assert!(first_holds_a_lease());
     scene.controller.signal(Signal::TERM);
     assert!(scene.controller.await_exit().success());
-    let leases = scene.controller.cluster.get("/apis/coordination.k8s.io/v1/leases").to_string();
-    assert!(!leases.contains(&format!("@127.0.0.1:{}\"", scene.controller.port)), "the Lease was not given up");
+    assert!(!first_holds_a_lease(), "the Lease was not given up");
     env.await_ready(&scene.commit("[map('c')]"));
     assert!(leads(&second));
 

@@ -25,7 +25,9 @@ fn any_one_of_the_servers_host_keys_is_enough_hashed_or_not() {
         env.await_ready(&source);
     }
 
+    // A failed reconcile leaves `sourceCommit` as it was, so the reason is checked too.
     assert_eq!(envs[1].reconcile()["sourceCommit"], source);
+    assert_eq!(envs[1].reason(), "Succeeded");
 
     repo.hook("pre-receive", "echo 'not over SSH either'; exit 1");
     commit_web(&repo, "two");

@@ -26,6 +26,9 @@ fn a_follower_answers_like_the_leader_passes_webhooks_on_and_writes_nothing() {
     }
     assert_eq!(only_change(&report(&follower, "diff").json()), "data.colour: red -> green");
     assert_eq!([&leader, &follower].map(|replica| replica.metric("konfig_leader")), [1.0, 0.0]);
-    assert_eq!(follower.metric("konfig_reconcile_duration_seconds_count"), 0.0);
+    // A series that does not exist reads as 0 too, so the leader must show that this one counts.
+    let reconciles = |replica: &Controller| replica.metric("konfig_reconcile_duration_seconds_count");
+    assert!(reconciles(&leader) > 0.0);
+    assert_eq!(reconciles(&follower), 0.0);
     assert_eq!((published.env.status(), published.git.requests().pushes_tried), (status, 2));
 }
