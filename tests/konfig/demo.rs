@@ -37,7 +37,9 @@ fn the_demo_shows_a_change_stays_up_and_leaves_nothing_after_ctrl_c() {
     demo.signal(Signal::INT);
     assert!(demo.await_exit().success(), "{}", demo.log());
     assert!(!Path::new(kubeconfig).exists());
-    for address in Regex::new(r"127\.0\.0\.1:\d+").unwrap().find_iter(&addresses) {
+    let addresses: Vec<_> = Regex::new(r"127\.0\.0\.1:\d+").unwrap().find_iter(&addresses).collect();
+    assert!(!addresses.is_empty(), "{printed}");
+    for address in addresses {
         until("the server to be gone", || TcpStream::connect(address.as_str()).is_err());
     }
 }

@@ -273,6 +273,14 @@ fn against_says_what_is_wrong_with_the_revision() {
 }
 
 #[test]
+fn against_does_not_take_an_error_of_project_code_for_a_missing_env() {
+    let project = Project::with_env(&env_of("[Manifest.make(() => Effect.fail({ _tag: 'EnvEntryNotFound' }))]"));
+    commit(&project);
+    project.write("env/prod.ts", env_of("[]"));
+    project.run(&["diff", "prod", "--against", "main"]).fails().prints("cannot render main").never_prints("has no env");
+}
+
+#[test]
 fn against_sees_through_fresh_ciphertext() {
     let key = Run::of(&mut tools::command("age-keygen")).succeeds().stdout;
     let recipient = key.split_whitespace().find(|word| word.starts_with("age1")).unwrap();

@@ -40,11 +40,11 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
         .filter(|(path, _)| !["lib", "main"].contains(path))
         .map(|(path, text)| (format!("crate::{}", path.replace('/', "::")), text))
         .collect();
-    let comment = Regex::new(r"(?m)^\s*//.*$").unwrap();
+    let comment_or_visibility = Regex::new(r"(?m)^\s*//.*$|\(in crate[^)]*\)").unwrap();
     let use_or_path = Regex::new(r"(?m)^( *)(?:pub\S* )?use ([^;]+);|\b\w+(?:::\w+)+").unwrap();
     let imports_of = |module: &String, text: &str| {
         let mut paths = BTreeSet::new();
-        for found in use_or_path.captures_iter(&comment.replace_all(text, "")) {
+        for found in use_or_path.captures_iter(&comment_or_visibility.replace_all(text, "")) {
             // An indented `use` is that of a `mod tests`, whose `super` is the file itself.
             let is_nested = found.get(1).is_some_and(|indent| !indent.is_empty());
             let scope = if is_nested { format!("{module}::tests") } else { module.clone() };

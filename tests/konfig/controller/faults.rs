@@ -73,7 +73,7 @@ fn check_rendered_commits(repo: &Repo, branch: &str) -> usize {
         );
         let touched = repo.git(&["diff-tree", "-r", "--root", "--no-commit-id", "--name-only", &commit.id]);
         assert!(
-            touched.lines().all(|path| path.starts_with(&format!("out/{env}/"))),
+            !touched.is_empty() && touched.lines().all(|path| path.starts_with(&format!("out/{env}/"))),
             "{} touches {touched}",
             commit.id
         );

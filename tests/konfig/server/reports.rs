@@ -156,6 +156,7 @@ fn the_description_covers_every_route_and_each_of_them_answers() {
             );
         }
     }
+    assert!(description.to_string().contains("\"$ref\":\"#"));
     for reference in description.to_string().split("\"$ref\":\"#").skip(1) {
         let pointer = reference.split('"').next().unwrap();
         assert!(description.pointer(pointer).is_some(), "{pointer} is not defined");
