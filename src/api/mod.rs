@@ -56,7 +56,7 @@ impl KonfigEnv {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
-    /// Covers all that a user can change to ask for something: the spec and our annotations.
+    /// Changes whenever a user asks for something: with the spec, and with any of our annotations.
     pub fn request_digest(&self) -> Digest {
         let mut digest = Digest::new();
         digest.add(self.uid()).add(self.metadata.generation.unwrap_or_default().to_le_bytes());
@@ -75,7 +75,7 @@ impl KonfigEnv {
         self.spec.target.url.as_ref().unwrap_or(&self.spec.source.url)
     }
 
-    /// The source's credential is never sent to another repository.
+    /// The target inherits the source's credential only if the URL is the same, so it never goes to another repository.
     pub fn target_secret(&self) -> Option<&SecretRef> {
         let inherited = self.spec.source.secret_ref.as_ref().filter(|_| self.target_url() == self.spec.source.url);
         self.spec.target.secret_ref.as_ref().or(inherited)
@@ -85,7 +85,7 @@ impl KonfigEnv {
         self.spec.target.commit.as_ref()?.signing_secret_ref.as_ref()
     }
 
-    /// The API server has checked the text, by the rule in the CRD.
+    /// `spec.interval`. The CRD's rules admit only valid text, so the fallbacks here matter only with an altered CRD.
     pub fn interval(&self) -> Duration {
         let parsed = self.spec.interval.parse::<kube::core::Duration>();
         parsed.map_or(DEFAULT_INTERVAL, Duration::from).max(SHORTEST_INTERVAL)
@@ -112,12 +112,12 @@ pub fn definition() -> Value {
     version["additionalPrinterColumns"] = json!(columns);
     let root = &mut version["schema"]["openAPIV3Schema"];
     tidy(root);
-    // To kstatus, an object with no status has finished.
+    // kstatus takes an object with no status for a finished one, so a new object gets a status that says otherwise.
     root["properties"]["status"]["default"] = json!({"observedGeneration": -1});
     definition
 }
 
-/// Joins the lines of doc comments, and lets the API server drop a null as it drops an absent field.
+/// Joins the lines of each description. Also removes `nullable`, so that the API server treats a null as an absent field.
 fn tidy(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.shift_remove("nullable");

@@ -1,4 +1,5 @@
-//! What users write. Whatever the schema admits must decode here, or one object would stop the watch for all.
+//! The spec, which users write. Whatever the CRD's schema admits must decode into these types: an object that did not
+//! would fail the whole list, and so stop the controller for every env.
 
 use std::collections::BTreeMap;
 

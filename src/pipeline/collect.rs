@@ -56,15 +56,16 @@ impl<'a> Collector<'a> {
         self.world.warn(&format!("app '{}': {what} gives no file", self.app_name()));
     }
 
-    /// `depth` counts raw YAML within raw YAML, which the parser's own limit does not bound.
+    /// A document may hold raw YAML in turn. `depth` counts how deep that goes, which the parser's own limit cannot see.
     fn raw_yaml(&mut self, content: &str, origin: Option<&str>, depth: usize) -> Result<()> {
         let in_origin =
             |error: yaml::ParseError| error.in_origin(origin.unwrap_or(&format!("app '{}'", self.app_name())));
         let documents = yaml::parse_all(content, Dialect::Kubectl).map_err(in_origin)?;
-        documents.into_iter().filter(|document| document.as_object().is_some()).try_for_each(|mut document| {
+        for mut document in documents.into_iter().filter(|document| document.as_object().is_some()) {
             document.drop_nulls();
-            self.value(document, depth + 1)
-        })
+            self.value(document, depth + 1)?;
+        }
+        Ok(())
     }
 
     fn value(&mut self, mut value: Value, depth: usize) -> Result<()> {
@@ -72,18 +73,25 @@ impl<'a> Collector<'a> {
             return items.into_iter().try_for_each(|item| self.value(item, depth + 1));
         }
         let text = |key| value.get(key).as_str();
-        match (text("_tag"), text("content"), text("kind"), value.at(&["metadata", "name"]).as_str()) {
-            (Some("RawYaml"), Some(content), ..) if depth < MAX_DEPTH => {
-                return self.raw_yaml(content, text("origin"), depth);
+        if text("_tag") == Some("RawYaml")
+            && depth < MAX_DEPTH
+            && let Some(content) = text("content")
+        {
+            return self.raw_yaml(content, text("origin"), depth);
+        }
+        if let Some(kind) = text("kind") {
+            if value.at(&["metadata", "name"]).as_str().is_some() {
+                let current_app = self.apps.len().checked_sub(1);
+                return self.resource(value, current_app);
             }
-            (.., Some(_), Some(_)) => return self.resource(value, self.apps.len().checked_sub(1)),
-            (.., Some(kind), None) => self.dropped(&format!("an object of kind {kind} with no metadata.name")),
-            _ if value.as_str().is_some_and(|text| !text.is_empty()) => self.dropped("a string in a list"),
-            _ => {}
+            self.dropped(&format!("an object of kind {kind} with no metadata.name"));
+        } else if value.as_str().is_some_and(|text| !text.is_empty()) {
+            self.dropped("a string in a list");
         }
         Ok(())
     }
 
+    /// `app` is `None` for the Application objects of an app-of-apps.
     fn resource(&mut self, object: Value, app: Option<usize>) -> Result<()> {
         let part = |path: &[&str]| object.at(path).as_str().unwrap_or_default();
         let name = file_name_for(part(&["kind"]), part(&["metadata", "name"]));

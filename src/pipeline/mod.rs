@@ -1,4 +1,5 @@
-//! The one entry that the command line and the controller both call: [`Project::open`], then [`Project::render`].
+//! The one entry that the command line and the controller both call: [`Project::open`], then [`Project::render`],
+//! and then [`validate()`].
 
 mod collect;
 mod validate;
@@ -20,7 +21,7 @@ use crate::world::{Notes, RenderContext, Surroundings, World};
 pub struct Project {
     pub config: Config,
     pub surroundings: Surroundings,
-    /// What finding konfig.json read, which is an input of every render.
+    /// Has recorded the search for konfig.json and its reading, which are inputs of every render.
     files: Recorder,
 }
 
@@ -53,7 +54,7 @@ impl Project {
         Tools::new(world, &self.config)
     }
 
-    /// Where `konfig build` writes. Refuses names that lead elsewhere.
+    /// Where `konfig build` writes. Fails for an env or cluster name that would lead to another folder.
     pub fn out_dir(&self, context: &RenderContext) -> Result<PathBuf> {
         let env = naming::folder_for("env", &context.env)?;
         if env.is_empty() {
@@ -63,7 +64,7 @@ impl Project {
         Ok(crate::source::append(&self.config.manifests().join(env), &cluster))
     }
 
-    /// Whether `out` is the env's own folder, which may hold those of clusters, and not a cluster's.
+    /// Whether `out` is the folder of the env itself and not of one of its clusters. Only that may hold cluster folders.
     pub fn is_env_folder(&self, context: &RenderContext, out: &Path) -> bool {
         self.out_dir(&RenderContext { cluster: None, ..context.clone() }).is_ok_and(|folder| folder == out)
     }

@@ -32,7 +32,7 @@ pub struct EnvName {
 #[serde(deny_unknown_fields)]
 pub struct NoQuery {}
 
-/// A request about one env that the caller may get. Whether the env exists is told only to those who may.
+/// A request about one env, by a caller who may `get` it. Any other caller does not even learn whether it exists.
 pub struct Requested<Q> {
     pub caller: Caller,
     pub env: Arc<KonfigEnv>,
@@ -156,7 +156,7 @@ pub async fn list(State(server): State<Arc<Server>>, caller: Caller, parts: Part
     Ok(Json(Items { items: envs.iter().map(|env| Env::from(&**env)).collect() }))
 }
 
-/// Of the envs of one namespace, those that the caller may get. A Role may name single envs.
+/// Those of `envs`, which share a namespace, that the caller may get. A Role may grant that for single names.
 async fn visible(server: &Server, caller: &Caller, envs: &[Arc<KonfigEnv>]) -> Answer<Vec<Arc<KonfigEnv>>> {
     let namespace = envs.first().map_or("", |env| env.namespace());
     let sees_all = server.reviews.allows(caller, &get(namespace, "")).await?;

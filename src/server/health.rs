@@ -13,8 +13,10 @@ use crate::telemetry;
 
 impl Server {
     pub fn require_ready(&self) -> Answer<()> {
-        let waiting = || Problem::unavailable("the controller has not listed the KonfigEnvs yet, or is shutting down");
-        self.controller.is_ready().then_some(()).ok_or_else(waiting)
+        if self.controller.is_ready() {
+            return Ok(());
+        }
+        Err(Problem::unavailable("the controller has not listed the KonfigEnvs yet, or is shutting down"))
     }
 }
 

@@ -28,7 +28,7 @@ use self::webhooks::Webhooks;
 use crate::controller::Handle;
 use crate::telemetry::metrics;
 
-/// The page loads only its own files, and the browser refuses it every way of turning a string into markup.
+/// The page may load only its own files. Trusted Types make the browser refuse to turn any string into markup.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
@@ -75,11 +75,11 @@ fn router() -> Router<Arc<Server>> {
         .merge(page::router())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "see the Allow header"))
-        .layer(middleware::from_fn(finish))
+        .layer(middleware::from_fn(count_and_add_headers))
 }
 
-/// What every answer gets.
-async fn finish(request: Request, next: Next) -> Response {
+/// Counts each answer in the metrics, and adds the security headers.
+async fn count_and_add_headers(request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
     let mut response = next.run(request).await;
     metrics::request_answered(route.as_ref().map_or("none", MatchedPath::as_str), response.status().as_u16());

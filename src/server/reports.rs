@@ -55,7 +55,7 @@ impl<F: ValueEnum> IntoParams for ReportQuery<F> {
 }
 
 impl<F> Requested<ReportQuery<F>> {
-    /// The ref to preview, if any. A preview runs code that nobody has reviewed, so it takes more than `get`.
+    /// The ref to preview, if any. A preview runs code that nobody has reviewed, so it needs `update`.
     async fn reference(&self, server: &Server) -> Answer<Option<&str>> {
         let Some(reference) = self.query.reference.as_deref() else { return Ok(None) };
         let update =

@@ -1,4 +1,5 @@
-//! Push webhooks. One makes the envs that it concerns fetch now; they keep polling, so a lost one only costs time.
+//! Push webhooks. A webhook makes the envs that it concerns fetch at once. They poll as well, so a lost webhook only
+//! costs time.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -23,12 +24,15 @@ use crate::telemetry::metrics;
 
 /// GitHub sends up to 25 MB.
 const LARGEST_BODY: u32 = 25 << 20;
-/// Anyone may send a body, and it is held whole before its signature can be checked.
+/// The most memory that bodies may take together. Anyone may send one, and it is held whole before its signature can
+/// be checked.
 const BYTES_AT_ONCE: usize = 64 << 20;
-/// This much of a body is not counted, so that an ordinary push never waits behind large ones.
+/// This much of each body does not count against [`BYTES_AT_ONCE`], so that an ordinary push never waits behind
+/// large ones.
 const ORDINARY_BODY: u32 = 256 << 10;
 /// GitHub waits no longer for an answer.
 const DEADLINE: Duration = Duration::from_secs(10);
+/// The header of a webhook that a follower has passed on. It is not passed on again.
 const RELAYED: &str = "Konfig-Relayed";
 
 pub struct Webhooks {
@@ -37,7 +41,8 @@ pub struct Webhooks {
 }
 
 impl Webhooks {
-    /// `None` for an empty secret, with which anyone could sign. A Secret made from a file often ends in a newline.
+    /// `None` for an empty secret, with which anyone could sign. A line break at the end is dropped, as a Secret that was
+    /// made from a file often has one.
     pub fn new(secret: &str) -> Option<Self> {
         let secret = secret.trim_end_matches(['\r', '\n']);
         (!secret.is_empty()).then(|| Webhooks { secret: secret.to_owned(), memory: Semaphore::new(BYTES_AT_ONCE) })
@@ -120,12 +125,14 @@ async fn deliver(
     let repository: Vec<_> = push.urls.iter().filter_map(|url| git_url::identity(url)).collect();
     let mut envs = server.controller.envs();
     envs.retain(|env| concerns(&push, &repository, env));
-    envs.iter().for_each(|env| server.controller.trigger(env));
+    for env in &envs {
+        server.controller.trigger(env);
+    }
     tracing::info!(forge = forge.name(), repository = repository.first(), envs = envs.len(), "received a push");
     Ok(Delivery { triggered: envs.len() })
 }
 
-/// A Service spreads deliveries over all replicas, but only the leader reconciles.
+/// Passes a webhook on to the leader. A Service spreads deliveries over all replicas, but only the leader reconciles.
 async fn relay(leader: SocketAddr, forge: Forge, headers: &HeaderMap, body: Bytes) -> reqwest::Result<Delivery> {
     let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
     let mut request = client.post(format!("http://{leader}/hooks/{}", forge.name())).header(RELAYED, "true");
@@ -137,7 +144,7 @@ async fn relay(leader: SocketAddr, forge: Forge, headers: &HeaderMap, body: Byte
     request.body(body).send().await?.error_for_status()?.json().await
 }
 
-/// A push to the target counts too, since it may be an edit that has to be put right.
+/// Whether the push moved a ref that the env uses. Its target branch counts too, since a hand edit there must be undone.
 fn concerns(push: &Push, repository: &[String], env: &KonfigEnv) -> bool {
     let is_pushed_to = |url: &str| git_url::identity(url).is_some_and(|identity| repository.contains(&identity));
     let moved = |folder: &str, name: &str| push.refs.contains(&format!("refs/{folder}/{name}"));

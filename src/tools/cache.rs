@@ -20,7 +20,9 @@ const NONCE_BYTES: usize = 12;
 const TAG_BYTES: usize = 16;
 
 pub struct ToolCache {
+    /// With `None`, nothing is cached.
     settings: Option<ToolCacheSettings>,
+    /// The names of the entries that this render has asked for.
     used: Mutex<HashSet<String>>,
 }
 
@@ -29,22 +31,23 @@ impl ToolCache {
         ToolCache { settings, used: Mutex::default() }
     }
 
-    /// What `run` gave for `input` before, else what it gives now. A cache that cannot be used only costs time.
+    /// What `run` gave for this `input` before, or else what it gives now. A cache that cannot be read or written is no
+    /// error, as it only costs time.
     pub fn get_or_run(&self, input: &Digest, run: impl FnOnce() -> Result<String>) -> Result<String> {
         let Some(settings) = &self.settings else { return run() };
         let key = input.clone().add(&settings.salt).add(env!("CARGO_PKG_VERSION")).bytes();
         let name = sha256_hex(&key);
         let path = settings.folder.join(&name);
         lock(&self.used).insert(name);
-        if let Some(output) = open(&path, &key) {
+        if let Some(output) = read_entry(&path, &key) {
             return Ok(output);
         }
         let output = run()?;
-        _ = seal(&path, &key, &output);
+        _ = write_entry(&path, &key, &output);
         Ok(output)
     }
 
-    /// The same for ciphertext, where the cache is allowed to keep that.
+    /// Like [`Self::get_or_run`] for what sops and kubeseal encrypt, which is cached only if the settings allow it.
     pub fn get_or_encrypt(&self, input: &Digest, run: impl FnOnce() -> Result<String>) -> Result<String> {
         if self.settings.as_ref().is_some_and(|settings| settings.ciphertext) {
             self.get_or_run(input, run)
@@ -53,6 +56,7 @@ impl ToolCache {
         }
     }
 
+    /// Removes the entries that this render has not asked for.
     pub fn forget_unused(&self) {
         let used = lock(&self.used);
         let entries = self.settings.iter().flat_map(|settings| fs::read_dir(&settings.folder)).flatten().flatten();
@@ -62,14 +66,14 @@ impl ToolCache {
     }
 }
 
-fn open(path: &Path, key: &[u8]) -> Option<String> {
+fn read_entry(path: &Path, key: &[u8]) -> Option<String> {
     let entry = fs::read(path).ok()?;
     let (nonce, rest) = entry.split_at_checked(NONCE_BYTES)?;
     let (tag, ciphertext) = rest.split_at_checked(TAG_BYTES)?;
     String::from_utf8(decrypt_aead(Cipher::aes_256_gcm(), key, Some(nonce), &[], ciphertext, tag).ok()?).ok()
 }
 
-fn seal(path: &Path, key: &[u8], output: &str) -> io::Result<()> {
+fn write_entry(path: &Path, key: &[u8], output: &str) -> io::Result<()> {
     let (mut nonce, mut tag) = ([0; NONCE_BYTES], [0; TAG_BYTES]);
     openssl::rand::rand_bytes(&mut nonce)?;
     let ciphertext = encrypt_aead(Cipher::aes_256_gcm(), key, Some(&nonce), &[], output.as_bytes(), &mut tag)?;

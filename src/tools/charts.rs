@@ -30,7 +30,8 @@ impl Chart {
     }
 
     fn verify(&self, archive: &[u8]) -> Result<()> {
-        let (expected, actual) = (format!("sha256:{}", bare(&self.digest)), format!("sha256:{}", sha256_hex(archive)));
+        let (expected, actual) =
+            (format!("sha256:{}", without_algorithm(&self.digest)), format!("sha256:{}", sha256_hex(archive)));
         if expected == actual {
             return Ok(());
         }
@@ -41,12 +42,12 @@ impl Chart {
     }
 }
 
-fn bare(digest: &str) -> &str {
+fn without_algorithm(digest: &str) -> &str {
     digest.strip_prefix("sha256:").unwrap_or(digest)
 }
 
 pub fn archive_name(chart: &str, version: &str, digest: &str) -> String {
-    match bare(digest) {
+    match without_algorithm(digest) {
         "" => format!("{chart}-{version}.tgz"),
         hex => format!("{chart}-{version}-{}.tgz", &hex[..hex.floor_char_boundary(12)]),
     }
@@ -63,18 +64,23 @@ impl Archives {
         Archives { folder, outcomes: Mutex::default() }
     }
 
-    /// The path of the chart's archive, which has its digest. One that does not is deleted.
+    /// The path of the chart's archive, downloaded if need be. An archive that does not match the chart's digest is
+    /// deleted, and is an error.
     pub fn verified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
         let outcome = lock(&self.outcomes).entry(chart.clone()).or_default().clone();
         let fetch = || {
             let path = self.unverified(world, chart)?;
             let archive = Disk.read(&path).map_err(|error| cache_failure(&path, &error))?;
-            chart.verify(&archive).inspect_err(|_| _ = fs::remove_file(&path))?;
+            if let Err(mismatch) = chart.verify(&archive) {
+                _ = fs::remove_file(&path);
+                return Err(mismatch);
+            }
             Ok(path)
         };
         outcome.get_or_init(fetch).clone()
     }
 
+    /// Like [`Self::verified`], without checking the digest.
     pub fn unverified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
         let name = archive_name(&chart.chart, &chart.version, &chart.digest);
         if name.starts_with(['-', '.']) || name.contains(['/', '\\', '\0', ':']) {
@@ -93,6 +99,7 @@ impl Archives {
     fn pull(&self, world: &World, chart: &Chart, path: &Path) -> Result<()> {
         let failed = |error: io::Error| cache_failure(&self.folder, &error);
         fs::create_dir_all(&self.folder).map_err(failed)?;
+        // helm downloads into a folder of its own, so that nobody finds half an archive in the cache.
         let private = tempfile::TempDir::with_prefix_in(".pull-", &self.folder).map_err(failed)?;
         let dir = ToolDir::new(world, "helm");
         let mut helm = dir.command()?;
@@ -131,7 +138,7 @@ fn kind_of_failed_pull(stderr: &str) -> Kind {
 /// Confined code may name only remote repositories, on hosts that are allowed.
 fn check_repository(world: &World, repo: &str) -> Result<()> {
     let Some(confinement) = world.confinement() else { return Ok(()) };
-    // URL parsers disagree about backslashes, and helm's must see the host that ours does.
+    // A backslash is refused because URL parsers disagree about it, so helm might find another host than we checked.
     let url = url::Url::parse(repo)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https" | "oci") && !repo.contains('\\'));
@@ -146,18 +153,48 @@ fn check_repository(world: &World, repo: &str) -> Result<()> {
     }
 }
 
-/// Checks an archive that project code names. It is deleted on a mismatch only where it is the user's own file.
+/// Checks the digest of an archive that project code names. On a mismatch it is deleted, but only if it is on the user's
+/// own disk.
 pub fn verify_project_file(world: &World, chart: &Chart, path: &str) -> Result<()> {
     let path = world.locate(path);
     let archive = world.files.read(&path).map_err(|error| cache_failure(&path, &error))?;
     let is_own = world.confinement().is_none() && world.surroundings.source.is_disk();
-    chart.verify(&archive).inspect_err(|_| _ = is_own.then(|| fs::remove_file(&path)))
+    let result = chart.verify(&archive);
+    if result.is_err() && is_own {
+        _ = fs::remove_file(&path);
+    }
+    result
 }
 
+/// A failure to get helm going, as opposed to one that helm reports.
 pub fn refusal(message: String) -> Failure {
     Failure::new("RenderError", message).with_kind(Kind::ProgramFailed)
 }
 
 fn cache_failure(path: &Path, error: &io::Error) -> Failure {
     refusal(format!("{}: {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_answer_that_there_is_no_such_chart_is_not_an_outage() {
+        // As helm 4.2 prints them.
+        let missing = [
+            r#"chart "web" version "2.0.0" not found in https://charts.example.com repository"#,
+            r#"failed to perform "FetchReference" on source: registry.example.com/web:2.0.0: not found"#,
+            "could not locate a version matching provided version string 2.x",
+        ];
+        let outages = [
+            "failed to fetch https://charts.example.com/web-1.0.0.tgz : 404 Not Found",
+            r#"looks like "https://charts.example.com" is not a valid chart repository or cannot be reached: failed to fetch https://charts.example.com/index.yaml : 503 Service Unavailable"#,
+        ];
+        for (errors, kind) in [(&missing[..], Kind::ChartNotFound), (&outages, Kind::ChartDownloadFailed)] {
+            for error in errors {
+                assert_eq!(kind_of_failed_pull(&format!("Error: {error}\n")), kind, "{error}");
+            }
+        }
+    }
 }

@@ -25,7 +25,7 @@ pub struct Release {
     min_version: Option<String>,
 }
 
-/// The text of each document.
+/// Runs `helm template`, and gives the YAML of each object, starting with `---`.
 pub fn render(tools: &Tools, release: &Release, values: &Value) -> Result<Vec<String>> {
     let chart = &release.chart;
     let _span = tracing::info_span!("helm", chart = chart.label()).entered();
@@ -70,33 +70,33 @@ fn template(tools: &Tools, release: &Release, values: &Value) -> Result<String> 
         process::non_blank_output(helm.args(&options.arguments), &values)
     };
     if !options.are_understood {
+        // helm may read something that we know nothing of, so neither cache may keep the result.
         world.files.update(|inputs| inputs.ran_source_program = true);
         return run();
     }
     let mut input = dir.inputs.clone();
-    for part in
-        [&release.chart.digest, name, namespace, &values].into_iter().chain(release.extra_opts.iter().map(|it| &**it))
-    {
-        input.add(part);
+    input.add(&release.chart.digest).add(name).add(namespace).add(&values);
+    for option in &release.extra_opts {
+        input.add(option);
     }
     tools.cache.get_or_run(&input, run)
 }
 
+/// Gives the release's namespace to an object that should have one and has none.
 fn set_namespace(document: &mut Value, namespace: &str) {
     let is_namespaced = document.get("kind").as_str().is_some_and(|kind| !CLUSTER_SCOPED.contains(&kind));
     let current = document.at(&["metadata", "namespace"]);
     if !is_namespaced || namespace.is_empty() || !(current.is_null() || current.as_str() == Some("")) {
         return;
     }
-    match document.get_mut("metadata").and_then(Value::as_object_mut) {
-        Some(metadata) => metadata.insert("namespace", namespace.into()),
-        None => {
-            let metadata = Value::from_iter([("namespace", namespace.into())]);
-            document.as_object_mut().into_iter().for_each(|map| map.insert("metadata", metadata.clone()));
-        }
+    if let Some(metadata) = document.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.insert("namespace", namespace.into());
+    } else if let Some(members) = document.as_object_mut() {
+        members.insert("metadata", Value::from_iter([("namespace", namespace.into())]));
     }
 }
 
+/// How a version such as `3.16.0-rc.1` compares with `3.16.0`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PreRelease {
     Ignored,
@@ -110,11 +110,13 @@ pub fn require_version(tools: &Tools, required: &str, pre_release: PreRelease) -
     let dir = ToolDir::new(&tools.world, "helm");
     let ask = || process::output(dir.command()?.args(["version", "--short"]), "");
     let printed = tools.cache.get_or_run(dir.inputs.clone().add("version"), ask);
-    let found = match printed.as_deref().map(|printed| (find_version(printed, pre_release), printed.trim())) {
-        Ok((Some(version), _)) if version >= minimum => return Ok(()),
-        Ok((Some(version), _)) => version.to_string(),
-        Ok((None, printed)) => printed.to_owned(),
+    let found = match printed {
         Err(_) => "not found".to_owned(),
+        Ok(printed) => match find_version(&printed, pre_release) {
+            Some(version) if version >= minimum => return Ok(()),
+            Some(version) => version.to_string(),
+            None => printed.trim().to_owned(),
+        },
     };
     let failure = Failure::new("HelmVersionTooLow", format!("Helm CLI too old: requires >= {required}, found {found}"));
     Err(failure.with_kind(Kind::ProgramFailed).field("required", required).field("found", found))

@@ -19,6 +19,7 @@ const SWITCHES: [&str; 10] = [
     "--skip-schema-validation",
     "--skip-tests",
 ];
+/// Options that are just as harmless, and take a value.
 const WITH_VALUE: [&str; 13] = [
     "--api-versions",
     "-a",
@@ -56,7 +57,11 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
         }
         prepared.arguments.push(option.into());
         if WITH_VALUE.contains(&name) {
-            prepared.arguments.extend(attached.is_none().then(|| options.next()).flatten().map(OsString::from));
+            if attached.is_none()
+                && let Some(value) = options.next()
+            {
+                prepared.arguments.push(value.into());
+            }
         } else if !SWITCHES.contains(&name) {
             prepared.are_understood = false;
             if world.confinement().is_some() {
@@ -69,12 +74,15 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
     Ok(prepared)
 }
 
+/// The value of an option of [`WITH_FILES`], with each path replaced by one that helm can read.
 fn files(dir: &mut ToolDir, option: &str, list: &str) -> Result<OsString> {
     let mut value = OsString::new();
     for (index, item) in list.split(',').enumerate() {
         let (key, path) =
             if option == "--set-file" { item.split_at(item.find('=').map_or(0, |at| at + 1)) } else { ("", item) };
-        value.push(if index > 0 { "," } else { "" });
+        if index > 0 {
+            value.push(",");
+        }
         value.push(key);
         value.push(dir.file(path)?);
     }

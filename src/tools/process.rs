@@ -1,7 +1,7 @@
 //! Runs a program with no shell, and turns its failure into a `ProcessError`.
 
 use std::io::{self, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::thread;
 
 use crate::base::failure::{Failure, Kind, Result};
@@ -23,11 +23,15 @@ pub fn run(command: &mut Command, input: &str) -> io::Result<Finished> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (stdin, stderr) = (child.stdin.take(), child.stderr.take());
     thread::scope(|scope| {
-        // A program may exit without reading its input.
+        // A failed write is ignored, since a program may exit without reading its input.
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
         let stderr = scope.spawn(|| read_all(stderr));
         let stdout = read_all(child.stdout.take());
-        let code = finish(&mut child, stdout.is_err())?;
+        if stdout.is_err() {
+            // Nobody reads its output any more, so it might never end by itself.
+            child.kill()?;
+        }
+        let code = child.wait()?.code().unwrap_or(-1);
         let stderr = stderr.join().ok().and_then(io::Result::ok).unwrap_or_default();
         Ok(Finished { code, stdout: stdout?, stderr })
     })
@@ -35,21 +39,16 @@ pub fn run(command: &mut Command, input: &str) -> io::Result<Finished> {
 
 fn read_all(stream: Option<impl Read>) -> io::Result<String> {
     let mut bytes = Vec::new();
-    stream.map(|stream| stream.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes)).transpose()?;
+    if let Some(stream) = stream {
+        stream.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    }
     if bytes.len() as u64 > MAX_OUTPUT_BYTES {
         return Err(io::Error::other(format!("it printed more than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20)));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn finish(child: &mut Child, kill: bool) -> io::Result<i32> {
-    if kill {
-        child.kill()?;
-    }
-    Ok(child.wait()?.code().unwrap_or(-1))
-}
-
-/// The standard output of a run that exits 0. It never goes into the error, as it may be secret.
+/// The standard output of a run that exits with 0. A failure quotes only standard error, as the output may be secret.
 pub fn output(command: &mut Command, input: &str) -> Result<String> {
     match run(command, input) {
         Ok(Finished { code: 0, stdout, .. }) => Ok(stdout),

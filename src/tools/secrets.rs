@@ -9,8 +9,8 @@ use crate::base::failure::{Failure, Result};
 use crate::manifest::yaml::{self, Dialect};
 use crate::world::World;
 
-/// The variables of confined code that sops gets. Each holds a key itself: those that name a file or a command are
-/// left out, as they would reach into the controller.
+/// The variables of `spec.envFrom` that are passed on to sops in the controller. Each holds a key or a setting itself.
+/// Variables that name a file or a command are left out, as they would give access to the controller's own disk.
 const KEY_VARIABLES: [&str; 11] = [
     "SOPS_AGE_KEY",
     "AWS_ACCESS_KEY_ID",
@@ -57,7 +57,7 @@ pub fn sops_decrypt(world: &World, file: &str) -> Result<String> {
     process::non_blank_output(sops(world, &dir)?.arg("--decrypt").arg(file), "")
 }
 
-/// `recipients` holds flag and value in turn. With `data_only`, only a Secret's values are encrypted.
+/// `recipients` alternates flags and their values, as in `--age age1…`. With `data_only`, only a Secret's values are encrypted.
 pub fn sops_encrypt(tools: &Tools, plaintext: &str, recipients: &[String], data_only: bool) -> Result<String> {
     let world = &tools.world;
     if recipients.chunks(2).any(|pair| pair.len() < 2 || !RECIPIENT_FLAGS.contains(&&*pair[0])) {
@@ -66,22 +66,33 @@ pub fn sops_encrypt(tools: &Tools, plaintext: &str, recipients: &[String], data_
     note_encrypted(world, plaintext);
     let mut dir = ToolDir::new(world, "sops");
     if world.confinement().is_none() {
-        RECIPIENT_VARIABLES.iter().for_each(|name| _ = world.variable(name));
-        // The rules in the file that this names are an input too.
-        world.variable("SOPS_CONFIG").map(|path| dir.file(path)).transpose()?;
+        // sops reads these by itself. Looking them up records them as inputs of the render.
+        for name in RECIPIENT_VARIABLES {
+            world.variable(name);
+        }
+        // The file that this one names is an input too.
+        if let Some(path) = world.variable("SOPS_CONFIG") {
+            dir.file(path)?;
+        }
     }
+    // With its own recipients, a secret backend must not be affected by any `.sops.yaml`.
     let config =
         if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut dir)? };
     let mut command = sops(world, &dir)?;
-    command.args(config.into_iter().flat_map(|file| ["--config".into(), file]));
+    if let Some(file) = config {
+        command.arg("--config").arg(file);
+    }
     command.args(["--encrypt", "--input-type", "yaml", "--output-type", "yaml"]);
-    command.args(data_only.then_some(["--encrypted-regex", "^(data|stringData)$"]).into_iter().flatten());
+    if data_only {
+        command.args(["--encrypted-regex", "^(data|stringData)$"]);
+    }
     command.args(recipients).arg("/dev/stdin");
     let input = dir.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
     tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
 }
 
-/// Records the `.sops.yaml` above the working folder as an input. Gives a copy where sops cannot find it by itself.
+/// Records the nearest `.sops.yaml` at or above the working folder as an input. Gives the path to pass as `--config` if
+/// sops has to read a copy, and `None` if it will find the file by itself or there is none.
 fn rules_file(world: &World, dir: &mut ToolDir) -> Result<Option<std::ffi::OsString>> {
     let folder = world.locate("");
     let found = folder.ancestors().map(|folder| folder.join(".sops.yaml")).find(|path| world.files.is_file(path));
@@ -104,12 +115,13 @@ pub fn kubeseal(tools: &Tools, plaintext: &str, certificate: &str, scope: &str) 
     tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
 }
 
+/// Notes which objects get new ciphertext on each run, so that a preview does not show that as a change.
 fn note_encrypted(world: &World, plaintext: &str) {
-    let documents = yaml::parse_all(plaintext, Dialect::Kubectl).unwrap_or_default();
-    documents
-        .iter()
-        .filter_map(|it| it.at(&["metadata", "name"]).as_str())
-        .for_each(|name| world.record_encrypted(name));
+    for document in yaml::parse_all(plaintext, Dialect::Kubectl).unwrap_or_default() {
+        if let Some(name) = document.at(&["metadata", "name"]).as_str() {
+            world.record_encrypted(name);
+        }
+    }
 }
 
 pub fn run_command(world: &World, program: &str, arguments: &[String]) -> Result<String> {

@@ -1,6 +1,6 @@
 //! Where one run of a program happens: its environment, its folder, and the files that it may see.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,7 +13,7 @@ use crate::base::failure::{Failure, Kind, Result};
 use crate::source::program_fingerprint;
 use crate::world::World;
 
-/// Cloud SDKs fall back on the identity of the machine, which is the controller's and not the project's.
+/// Stops the cloud SDKs in sops from using the machine's identity, which is the controller's and not the project's.
 const NO_AMBIENT_IDENTITY: [(&str, &str); 3] = [
     ("AWS_EC2_METADATA_DISABLED", "true"),
     ("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential"),
@@ -22,9 +22,11 @@ const NO_AMBIENT_IDENTITY: [(&str, &str); 3] = [
 
 pub struct ToolDir<'a> {
     world: &'a World,
+    /// Made when it is first needed.
     folder: OnceCell<TempDir>,
-    copies: Cell<usize>,
-    /// The program, and the content of each file given to it: with its arguments, all that its output depends on.
+    /// How many files have been copied into the folder.
+    copies: usize,
+    /// A digest of the program and of each file that it is given. With its arguments added, this is the cache key.
     pub inputs: Digest,
     program: &'static str,
 }
@@ -35,8 +37,10 @@ impl<'a> ToolDir<'a> {
         let fingerprint = program_fingerprint(program, variables);
         let mut inputs = Digest::new();
         inputs.add(program).add(&fingerprint);
-        world.files.update(|inputs| _ = inputs.programs.insert(program.to_owned(), fingerprint));
-        ToolDir { world, folder: OnceCell::new(), copies: Cell::new(0), inputs, program }
+        world.files.update(|inputs| {
+            inputs.programs.insert(program.to_owned(), fingerprint);
+        });
+        ToolDir { world, folder: OnceCell::new(), copies: 0, inputs, program }
     }
 
     /// For confined code the program gets an empty folder as its home, and only the variables meant for tools.
@@ -60,12 +64,14 @@ impl<'a> ToolDir<'a> {
             return Ok(if path.starts_with('-') { format!("./{path}") } else { path.to_owned() }.into());
         }
         let content = content.map_err(|error| Failure::new("RenderError", format!("cannot read {path}: {error}")))?;
-        // sops tells formats by the extension. Nothing else of the name is kept, so it cannot pass for a setting.
+        // The copy keeps the extension, by which sops tells the format. It keeps nothing else of the name, so that a
+        // program cannot take it for one of its own settings files in this folder, which is its home.
         let extension =
             located.extension().and_then(|end| end.to_str()).filter(|end| end.chars().all(char::is_alphanumeric));
         let extension = extension.unwrap_or(if located.ends_with(".env") { "env" } else { "data" });
-        self.write(&format!("input-{}.{extension}", self.copies.replace(self.copies.get() + 1)), &content)
-            .map(Into::into)
+        let copy = self.write(&format!("input-{}.{extension}", self.copies), &content)?;
+        self.copies += 1;
+        Ok(copy.into())
     }
 
     fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {

@@ -23,7 +23,7 @@ pub struct World {
     mask: Mutex<Mask>,
 }
 
-/// What a render reports beside its files.
+/// What a render reports beside its files. [`Rendered`](crate::manifest::Rendered) describes each field.
 #[derive(Default)]
 pub struct Notes {
     pub warnings: Vec<String>,
@@ -46,6 +46,7 @@ impl World {
         })
     }
 
+    /// `None` on the command line, where the code is the user's own.
     pub fn confinement(&self) -> Option<&Confinement> {
         self.surroundings.trust.confinement()
     }
@@ -59,7 +60,9 @@ impl World {
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.files.update(|inputs| _ = inputs.variables.insert(name.to_owned()));
+        self.files.update(|inputs| {
+            inputs.variables.insert(name.to_owned());
+        });
         self.surroundings.variables.get(name).map(String::as_str)
     }
 
@@ -79,6 +82,7 @@ impl World {
         lock(&self.notes).warnings.push(text);
     }
 
+    /// From now on, `plaintext` is masked in every log line, warning and failure.
     pub fn conceal(&self, plaintext: &str) {
         lock(&self.mask).add(plaintext);
     }

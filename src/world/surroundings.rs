@@ -15,11 +15,11 @@ pub struct RenderContext {
     pub env: String,
     pub cluster: Option<String>,
     pub k8s_version: Option<String>,
-    /// In the order given. With none, the context has no `flags`.
+    /// In the order given. If there are none, `flags` is undefined in project code.
     pub flags: Vec<(String, String)>,
 }
 
-/// The world around evaluated code.
+/// What the caller of a render provides: its files, its variables, and how far its code is trusted.
 #[derive(Clone)]
 pub struct Surroundings {
     pub source: Arc<dyn Source>,
@@ -56,9 +56,10 @@ impl Surroundings {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Trust {
-    /// Programs run with our environment, and the working folder is [`Surroundings::start`].
+    /// The user's own code, on the command line. Programs run with our environment, and the working folder is
+    /// [`Surroundings::start`].
     User,
-    /// Repository code. The working folder is that of konfig.json, and commands are refused.
+    /// Code from a repository, in the controller. The working folder is that of konfig.json, and commands are refused.
     Confined(Confinement),
 }
 
@@ -70,7 +71,7 @@ impl Trust {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confinement {
-    /// Chart archives, in place of `helm.cacheDir`.
+    /// Where chart archives are kept. The project's `helm.cacheDir` is ignored.
     pub chart_cache: PathBuf,
     /// Where the private folders of helm, sops and kubeseal are made.
     pub scratch: PathBuf,
@@ -83,21 +84,22 @@ pub struct Confinement {
     pub memory_bytes: usize,
 }
 
-/// Entries are named and encrypted by a digest of their input and `salt`, so the folder reveals neither.
-/// A render that succeeds removes the entries that it did not use, so give each env a folder of its own.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where and how `tools` caches the output of programs.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ToolCacheSettings {
+    /// A render that succeeds removes the entries that it did not use, so give each env a folder of its own.
     pub folder: PathBuf,
+    /// Goes into the key that names and encrypts each entry, together with the program's input.
     pub salt: Vec<u8>,
     /// Also keep what sops and kubeseal encrypted. The salt must then be secret, or plaintext could be guessed.
     pub ciphertext: bool,
 }
 
-/// Hears what happens during a render. Text has had secret values masked.
+/// Is told what happens during a render. Secret values have been masked in the text that it gets.
 pub trait Observer: Send + Sync {
     fn log(&self, _line: &str) {}
     fn warning(&self, _text: &str) {}
-    /// A chart is being downloaded, for as long as the result lives.
+    /// Called when a download begins. The result is dropped when it ends.
     fn downloading(&self, _chart: &str) -> Box<dyn Send> {
         Box::new(())
     }
