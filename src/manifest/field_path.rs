@@ -1,18 +1,22 @@
-//! The way to a field, as people write it: `spec.containers[api].image`, `data["app.conf"]`.
+//! The path of a field, as people write it: `spec.containers[api].image`, `data["app.conf"]`.
 
 use std::fmt::{Display, Write};
 
+/// The current position of a walk through an object. It grows and shrinks in one buffer as the walk goes.
 #[derive(Default)]
 pub struct FieldPath(String);
 
 impl FieldPath {
-    /// Steps into a mapping member. Hand the result to [`FieldPath::leave`] to step out.
+    /// Steps into a mapping member. Pass the returned mark to [`FieldPath::leave`] to step out again.
     pub fn enter_key(&mut self, key: &str) -> usize {
         let mark = self.0.len();
         if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '$')) {
             _ = write!(self.0, "[{}]", serde_json::Value::from(key));
         } else {
-            self.0.extend([if mark == 0 { "" } else { "." }, key]);
+            if !self.0.is_empty() {
+                self.0.push('.');
+            }
+            self.0.push_str(key);
         }
         mark
     }

@@ -1,7 +1,6 @@
-//! Who needs and provides what in an env, and the ways to draw it.
+//! The dependency graph of an env: what each module needs and provides, and the formats in which it is printed.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -9,26 +8,26 @@ use serde::{Deserialize, Serialize};
 use super::{Module, Rendered};
 use crate::base::text::printable;
 
-/// The node for the `provides` of the group itself.
+/// The name shown for the unnamed module that holds the `provides` passed to `fromModules` itself.
 const GROUP: &str = "(group)";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Graph {
-    /// In list order, so every edge points forward.
-    pub modules: Vec<Module>,
-    pub edges: Vec<Edge>,
+    /// In the order in which the env lists them. A provider comes before its consumers, so every edge points forward.
+    modules: Vec<Module>,
+    edges: Vec<Edge>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Edge {
-    /// The provider.
-    pub from: String,
-    /// The consumer.
-    pub to: String,
-    pub keys: Vec<String>,
+struct Edge {
+    /// The name of the module that provides `keys`.
+    from: String,
+    /// The name of the module that needs them.
+    to: String,
+    keys: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Text,
@@ -48,28 +47,25 @@ impl Format {
     }
 }
 
-impl FromStr for Format {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        clap::ValueEnum::from_str(name, false).map_err(|_| "format must be json, text, dot or mermaid")
-    }
-}
-
 impl Graph {
     pub fn of(rendered: &Rendered) -> Graph {
         let mut modules = rendered.modules.clone();
         if modules.is_empty() {
-            // Without `fromModules` only the apps are known.
-            let alone = |name: &String| Module { name: name.clone(), needs: Vec::new(), provides: Vec::new() };
-            modules.extend(rendered.apps.iter().map(|app| alone(&app.name)));
+            // An env that does not use `fromModules` declares no dependencies, so each app is a node without edges.
+            for app in &rendered.apps {
+                modules.push(Module { name: app.name.clone(), needs: Vec::new(), provides: Vec::new() });
+            }
         }
         modules.retain(|module| !module.name.is_empty() || !module.provides.is_empty());
-        modules.iter_mut().filter(|module| module.name.is_empty()).for_each(|group| group.name = GROUP.to_owned());
+        for module in &mut modules {
+            if module.name.is_empty() {
+                module.name = GROUP.to_owned();
+            }
+        }
         Graph { edges: edges(&modules), modules }
     }
 
-    /// With no line break at the end.
+    /// The graph as text, with no line break at the end.
     pub fn format(&self, format: Format) -> String {
         match format {
             Format::Text => self.text(),
@@ -112,8 +108,9 @@ impl Graph {
     fn mermaid(&self) -> String {
         let ids: FxHashMap<_, _> = self.modules.iter().enumerate().map(|(id, module)| (&module.name, id)).collect();
         let mut lines = vec!["flowchart LR".to_owned()];
-        lines
-            .extend(self.modules.iter().enumerate().map(|(id, it)| format!("  m{id}[\"{}\"]", mermaid_text(&it.name))));
+        for (id, module) in self.modules.iter().enumerate() {
+            lines.push(format!("  m{id}[\"{}\"]", mermaid_text(&module.name)));
+        }
         for Edge { from, to, keys } in &self.edges {
             if let (Some(from), Some(to)) = (ids.get(from), ids.get(to)) {
                 lines.push(format!("  m{from} -->|\"{}\"| m{to}", mermaid_text(&keys.join(", "))));
@@ -123,8 +120,10 @@ impl Graph {
     }
 }
 
-/// A need is met by the module itself, which makes no edge, or else by the nearest provider before it.
+/// Links each need to the nearest earlier module that provides it. A need that the module provides itself makes no
+/// edge.
 fn edges(modules: &[Module]) -> Vec<Edge> {
+    // For each key, the index and name of the latest module so far that provides it.
     let mut providers = FxHashMap::<&str, (usize, &str)>::default();
     let mut edges = Vec::new();
     for (index, module) in modules.iter().enumerate() {
@@ -135,8 +134,9 @@ fn edges(modules: &[Module]) -> Vec<Edge> {
                 by_provider.entry(*provider).or_default().push(key.clone());
             }
         }
-        let edge = |((_, from), keys): ((_, &str), _)| Edge { from: from.to_owned(), to: module.name.clone(), keys };
-        edges.extend(by_provider.into_iter().map(edge));
+        for ((_, provider), keys) in by_provider {
+            edges.push(Edge { from: provider.to_owned(), to: module.name.clone(), keys });
+        }
     }
     edges
 }

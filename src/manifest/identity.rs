@@ -1,5 +1,6 @@
 //! The group, kind, namespace and name of an object.
 
+use super::object::text;
 use super::value::Value;
 
 /// What tells one Kubernetes object from another. A missing part is empty.
@@ -13,7 +14,6 @@ pub struct Identity<'a> {
 
 impl<'a> Identity<'a> {
     pub fn of(object: &'a Value) -> Self {
-        let text = |value: &'a Value| value.as_str().unwrap_or_default();
         let metadata = object.get("metadata");
         Identity {
             group: text(object.get("apiVersion")).split_once('/').map_or("", |(group, _)| group),

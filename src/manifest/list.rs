@@ -51,7 +51,7 @@ pub fn expand(documents: Vec<Value>) -> Vec<Value> {
     mappings
 }
 
-/// Like [`expand`], without the mappings that have no kind and so are no Kubernetes objects.
+/// Like [`expand`], but leaves out mappings that have no kind, since those are not Kubernetes objects.
 pub fn objects(documents: Vec<Value>) -> Vec<Value> {
     let mut objects = expand(documents);
     objects.retain(|object| !Identity::of(object).kind.is_empty());
@@ -65,7 +65,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists_are_expanded_in_order_and_typed_ones_lend_their_kind() {
+    fn lists_are_expanded_in_order_and_typed_ones_give_their_items_a_kind() {
         let documents = [
             json!({"kind": "List", "items": [
                 {"kind": "Service"},

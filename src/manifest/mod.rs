@@ -1,4 +1,4 @@
-//! Kubernetes manifests as data: the value tree, its YAML, and what a render gives.
+//! Kubernetes manifests as data: the value tree, its YAML reader and emitter, and the result of a render.
 
 mod field_path;
 pub mod graph;

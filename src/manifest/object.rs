@@ -3,10 +3,11 @@
 use super::Identity;
 use super::value::Value;
 
+/// The annotation in which `kubectl apply` keeps a copy of the whole object, including a Secret's values.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Kinds that have no namespace. The list is that of konfig.ts and must stay so: it decides which of a chart's objects
-/// get the release's namespace, and so the bytes of the output.
+/// Kinds that have no namespace. This list must stay equal to that of konfig.ts, because it decides which of a chart's
+/// objects get the release's namespace, and so affects the bytes of the output.
 pub const CLUSTER_SCOPED: [&str; 22] = [
     "APIService",
     "ClusterRole",
@@ -37,7 +38,7 @@ pub fn qualified(namespace: &str, name: &str) -> String {
     if namespace.is_empty() { name.to_owned() } else { format!("{namespace}/{name}") }
 }
 
-/// `Deployment shop/api`
+/// Names an object for a message, such as `Deployment shop/api`.
 pub fn describe(identity: Identity) -> String {
     format!("{} {}", identity.kind, qualified(identity.namespace, identity.name))
 }
@@ -62,7 +63,7 @@ pub fn has_sync_option(object: &Value, option: &str) -> bool {
         .is_some_and(|all| all.split(',').any(|one| one.trim() == option))
 }
 
-/// The folder of a rendered file, which names its app.
+/// The folder part of a rendered file's path. Each app has its own folder, so this identifies the file's app.
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

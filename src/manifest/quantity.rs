@@ -2,7 +2,7 @@
 
 use super::value::Value;
 
-/// The amount, if the API server would read `value` as a quantity.
+/// The amount that `value` stands for. `None` if the API server would not accept it as a quantity.
 pub fn amount(value: &Value) -> Option<f64> {
     match value {
         Value::Int(number) => Some(*number as f64),
@@ -19,18 +19,22 @@ pub fn parse(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
     let (digits, suffix) = unsigned.split_at(end);
-    // The server takes missing digits for 0.
+    // The API server reads missing digits as 0, so `.5` and even `Mi` are quantities.
     let number: f64 = format!("0{digits}").parse().ok()?;
     Some(sign * number * multiplier(suffix)?)
 }
 
+/// The factor that a suffix stands for. The suffix is binary (`Ki`), decimal (`m`, `k`) or an exponent (`e3`).
 fn multiplier(suffix: &str) -> Option<f64> {
     const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-    let rank = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|rank| rank as i32);
-    let exponent = || suffix.strip_prefix(['e', 'E'])?.parse().ok();
-    rank(&BINARY)
-        .map(|rank| 1024f64.powi(rank))
-        .or_else(|| rank(&DECIMAL).map(|rank| 1000f64.powi(rank - 3)))
-        .or_else(|| exponent().map(|power| 10f64.powi(power)))
+    if let Some(power) = BINARY.iter().position(|unit| *unit == suffix) {
+        return Some(1024f64.powi(power as i32));
+    }
+    if let Some(index) = DECIMAL.iter().position(|unit| *unit == suffix) {
+        // The list starts at nano, which is 1000 to the power of -3.
+        return Some(1000f64.powi(index as i32 - 3));
+    }
+    let exponent = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
+    Some(10f64.powi(exponent))
 }

@@ -1,4 +1,4 @@
-//! What a render gives.
+//! The result of a render.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,26 +8,27 @@ use serde::{Deserialize, Serialize};
 use super::value::Value;
 use crate::source::Inputs;
 
-/// Goes up whenever the same inputs could give other bytes, so that what was published is rendered anew.
+/// Increase this whenever a change to konfig could make the same inputs render to different bytes. Output that was
+/// published under another version is then rendered again.
 pub const OUTPUT_VERSION: &str = "1";
 
-/// One env's objects and their files, with what the render noted on the way.
+/// The files that one env renders to, and what the render recorded while it made them.
 #[derive(Debug)]
 pub struct Rendered {
     /// Sorted by path.
     pub files: Vec<File>,
-    /// In list order, those without files included.
+    /// Every app, in the order in which the env lists them, including apps that have no files.
     pub apps: Vec<App>,
-    /// The folder of the Application objects, for an app-of-apps.
+    /// The folder that holds the Application objects. `None` unless the env is an app-of-apps.
     pub applications_folder: Option<String>,
-    /// In list order. Empty for an env that does not use `fromModules`.
+    /// The modules, in the order in which the env lists them. Empty if the env does not use `fromModules`.
     pub modules: Vec<Module>,
     pub warnings: Vec<String>,
     /// The `metadata.name` of each document that sops or kubeseal encrypted. Its ciphertext differs from run to run.
     pub encrypted: Vec<String>,
-    /// All that the render read, konfig.json included.
+    /// Everything that the render read, including konfig.json.
     pub inputs: Inputs,
-    /// Where `konfig build` writes: an absolute path in the source.
+    /// The folder that `konfig build` writes to, as an absolute path in the project's `Source`.
     pub out_dir: PathBuf,
 }
 
@@ -53,14 +54,15 @@ pub struct File {
     /// An index into [`Rendered::apps`]; `None` for the Application objects of an app-of-apps.
     pub app: Option<usize>,
     pub text: String,
-    /// What `text` says.
+    /// The object that `text` was serialised from.
     pub object: Value,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct App {
     pub name: String,
-    /// Relative to the output folder; empty if the name leads to that folder itself.
+    /// The app's folder, relative to the output folder. It is empty if the app's name, such as `.`, resolves to the
+    /// output folder itself.
     pub folder: String,
     pub namespace: Option<String>,
 }
@@ -68,7 +70,7 @@ pub struct App {
 /// A node of the dependency graph. Keys are `<Kind>:<name>`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Module {
-    /// Empty for the group's own `provides`.
+    /// Empty for the node that holds the `provides` passed to `fromModules` itself, which belong to no module.
     pub name: String,
     pub needs: Vec<String>,
     pub provides: Vec<String>,

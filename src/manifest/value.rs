@@ -27,7 +27,7 @@ pub enum Value {
 static NULL: Value = Value::Null;
 
 impl Value {
-    /// The member `key`; null if it is absent or this is no mapping, so lookups chain.
+    /// The member named `key`. Gives null if it is absent or `self` is not a mapping, so that lookups can be chained.
     pub fn get(&self, key: &str) -> &Value {
         self.as_object().and_then(|map| map.get(key)).unwrap_or(&NULL)
     }
@@ -36,6 +36,7 @@ impl Value {
         self.as_object_mut()?.get_mut(key)
     }
 
+    /// Follows `path` through nested mappings. Gives null if any step is missing.
     pub fn at(&self, path: &[&str]) -> &Value {
         path.iter().fold(self, |value, key| value.get(key))
     }
@@ -70,6 +71,7 @@ impl Value {
         self.as_object().into_iter().flat_map(Map::iter)
     }
 
+    /// The type as an error message names it, such as `a list`.
     pub fn type_name(&self) -> &'static str {
         match self {
             Value::Null => "null",
@@ -84,7 +86,11 @@ impl Value {
     /// Removes null mapping members at any depth, as writing YAML does.
     pub fn drop_nulls(&mut self) {
         match self {
-            Value::Array(items) => items.iter_mut().for_each(Value::drop_nulls),
+            Value::Array(items) => {
+                for item in items {
+                    item.drop_nulls();
+                }
+            }
             Value::Object(map) => map.retain(|_, value| {
                 value.drop_nulls();
                 !value.is_null()
@@ -94,7 +100,7 @@ impl Value {
     }
 }
 
-/// Key order does not count, `1` equals `1.0`, and NaN equals itself.
+/// Key order is ignored, `1` equals `1.0`, and NaN equals itself.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
@@ -118,12 +124,13 @@ impl From<&str> for Value {
     }
 }
 
-/// Members in the order they were added. Lookups scan, which beats hashing at the size of Kubernetes objects.
+/// The members of a mapping, in the order they were added. A lookup scans them, which is faster than hashing for
+/// mappings as small as those of Kubernetes objects.
 #[derive(Clone, Debug, Default)]
 pub struct Map(Vec<(Key, Value)>);
 
 impl Map {
-    /// From members whose keys are known to differ.
+    /// Builds a map without checking for repeated keys. The caller must know that there are none.
     pub fn from_distinct(members: Vec<(Key, Value)>) -> Self {
         Map(members)
     }
@@ -168,7 +175,7 @@ impl Map {
         self.0.iter_mut().map(|(key, value)| (&**key, value))
     }
 
-    pub fn into_members(self) -> Vec<(Key, Value)> {
+    pub(super) fn into_members(self) -> Vec<(Key, Value)> {
         self.0
     }
 
@@ -188,7 +195,9 @@ impl PartialEq for Map {
 impl<'a> FromIterator<(&'a str, Value)> for Value {
     fn from_iter<I: IntoIterator<Item = (&'a str, Value)>>(members: I) -> Self {
         let mut map = Map::default();
-        members.into_iter().for_each(|(key, value)| map.insert(key, value));
+        for (key, value) in members {
+            map.insert(key, value);
+        }
         Value::Object(map)
     }
 }
@@ -205,7 +214,9 @@ impl Serialize for Value {
             Value::Array(items) => items.serialize(serializer),
             Value::Object(map) => {
                 let mut out = serializer.serialize_map(Some(map.len()))?;
-                map.iter().try_for_each(|(key, value)| out.serialize_entry(key, value))?;
+                for (key, value) in map.iter() {
+                    out.serialize_entry(key, value)?;
+                }
                 out.end()
             }
         }
@@ -218,7 +229,10 @@ impl From<serde_json::Value> for Value {
         match json {
             Json::Null => Value::Null,
             Json::Bool(flag) => Value::Bool(flag),
-            Json::Number(n) => n.as_i64().map_or_else(|| Value::Float(n.as_f64().unwrap_or(f64::NAN)), Value::Int),
+            Json::Number(number) => match number.as_i64() {
+                Some(integer) => Value::Int(integer),
+                None => Value::Float(number.as_f64().unwrap_or(f64::NAN)),
+            },
             Json::String(text) => Value::String(text),
             Json::Array(items) => Value::Array(items.into_iter().map(Value::from).collect()),
             Json::Object(map) => Value::Object(Map(map.into_iter().map(|(k, v)| (k.into(), v.into())).collect())),

@@ -1,23 +1,25 @@
-//! The stable emitter's layout and key order. Its bytes are a promise: they are those of konfig.ts.
+//! The emitter's layout and key order. Its output must equal that of konfig.ts byte for byte, and stay the same from
+//! one release to the next.
 
 use super::scalar;
 use super::strings::{self, Position};
 use crate::base::text::{array_index, compare_utf16};
 use crate::manifest::value::{Map, Value};
 
+/// YAML allows a key of at most this many characters before `:`. A longer one needs the explicit form, `? key`.
 const MAX_IMPLICIT_KEY: usize = 1024;
 
-/// Leaves out null members, and ends in one line break.
+/// Writes `value` as one YAML document that ends in one line break. Mapping members that are null are left out.
 pub fn serialize(value: &Value) -> String {
     Emitter::run(value, false)
 }
 
-/// For Helm values, where a null deletes a chart's default.
+/// Like [`serialize`], but keeps null members. Helm values need this, since a null there deletes a chart's default.
 pub fn serialize_with_nulls(value: &Value) -> String {
     Emitter::run(value, true)
 }
 
-/// Which keys of a mapping come first.
+/// Where a mapping stands in the document, which decides the order of its keys.
 #[derive(Clone, Copy, PartialEq)]
 enum Level {
     Top,
@@ -26,22 +28,28 @@ enum Level {
 }
 
 impl Level {
+    /// Keys are sorted by rank, and then by their text. Array indexes come first, in numeric order, as they do in a
+    /// JavaScript object. The well-known keys of this level follow, and all other keys share the last rank.
     fn rank(self, key: &str) -> u64 {
-        const NAMED: u64 = 1 << 32;
+        const AFTER_INDEXES: u64 = 1 << 32;
+        if let Some(index) = array_index(key) {
+            return u64::from(index);
+        }
         let leading: &[&str] = match self {
             Level::Top => &["apiVersion", "kind", "metadata", "spec", "status"],
             Level::TopMetadata => &["name", "namespace", "labels", "annotations"],
             Level::Other => &[],
         };
-        let named = || NAMED + leading.iter().position(|name| *name == key).unwrap_or(leading.len()) as u64;
-        array_index(key).map_or_else(named, u64::from)
+        let position = leading.iter().position(|name| *name == key).unwrap_or(leading.len());
+        AFTER_INDEXES + position as u64
     }
 }
 
 struct Emitter<'a> {
     out: String,
     keep_nulls: bool,
-    /// The sorted members of every open mapping, end to end, so that sorting allocates nothing.
+    /// A stack of the rank, key and value of the members of every mapping that is being written. Each mapping sorts its
+    /// own part of it, and so needs no allocation of its own.
     members: Vec<(u64, &'a str, &'a Value)>,
 }
 
@@ -53,7 +61,8 @@ impl<'a> Emitter<'a> {
         emitter.out
     }
 
-    /// Writes from the current column; further lines start at `indent`. `last` is whether nothing follows in the document.
+    /// Writes `value` from the current column, and starts any further lines at `indent`. `last` is true if nothing
+    /// follows the value in the document.
     fn value(&mut self, value: &'a Value, indent: usize, level: Level, last: bool) {
         match value {
             Value::String(text) => strings::write(&mut self.out, text, Position::Value { indent, last }),
@@ -65,6 +74,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// Whether `value` is a collection with something to write, and so takes block style and not `[]` or `{}`.
     fn is_block(&self, value: &Value) -> bool {
         match value {
             Value::Array(items) => !items.is_empty(),
@@ -84,7 +94,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn mapping(&mut self, map: &'a Map, indent: usize, level: Level, last: bool) {
-        let (start, keep_nulls) = (self.members.len(), self.keep_nulls);
+        let start = self.members.len();
+        let keep_nulls = self.keep_nulls;
         let written = map.iter().filter(|(_, value)| keep_nulls || !value.is_null());
         self.members.extend(written.map(|(key, value)| (level.rank(key), key, value)));
         self.members[start..].sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare_utf16(a.1, b.1)));
@@ -101,7 +112,7 @@ impl<'a> Emitter<'a> {
         self.members.truncate(start);
     }
 
-    /// Writes `key`, and all that stands between it and `value`.
+    /// Writes `key`, and the colon and white space that separate it from `value`.
     fn key(&mut self, key: &str, value: &Value, indent: usize, level: Level) {
         let start = self.out.len();
         strings::write(&mut self.out, key, Position::Key { top: level == Level::Top });

@@ -1,4 +1,5 @@
-//! A safe event stream over libyaml, whose grammar kubectl's parser is a port of.
+//! A safe wrapper around libyaml's stream of events. kubectl's parser is a port of libyaml, so both accept the same
+//! syntax.
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -30,9 +31,10 @@ pub enum Event {
 }
 
 pub struct Events<'a> {
-    /// Boxed, as the parser points to itself.
+    /// The parser holds a pointer to itself, so it is boxed to keep it from moving.
     parser: Box<MaybeUninit<unsafe_yaml::yaml_parser_t>>,
     input: &'a str,
+    /// The line and column, counted from 0, at which errors are reported.
     position: (u64, u64),
     not_send: PhantomData<*const ()>,
 }
@@ -76,6 +78,7 @@ impl<'a> Events<'a> {
             (parser, c_text(parser.problem.cast()), c_text(parser.context.cast()))
         };
         self.position = (parser.problem_mark.line, parser.problem_mark.column);
+        // For a character that YAML forbids, libyaml gives only a byte offset, so count the line and column here.
         if parser.error == unsafe_yaml::YAML_READER_ERROR {
             let before = self.input.as_bytes().get(..parser.problem_offset as usize).unwrap_or_default();
             let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();

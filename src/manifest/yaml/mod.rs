@@ -12,7 +12,8 @@ pub use emit::{serialize, serialize_with_nulls};
 pub use parse::{ParseError, parse_all};
 pub use scalar::Dialect;
 
-/// A typed document, with its fields in their own order. Not for manifests, whose bytes [`serialize`] fixes.
+/// Writes one of our own types, such as the CRD, with its fields in declaration order. Manifests must go through
+/// [`serialize`] instead, whose bytes are stable.
 pub fn from_typed(document: &impl serde::Serialize) -> String {
     serde_yaml::to_string(document).expect("our own types have string keys and serialise without error")
 }

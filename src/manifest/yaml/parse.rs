@@ -1,4 +1,4 @@
-//! Builds values from YAML events: keys, anchors, merges and the limits.
+//! Builds values from YAML events. It resolves keys, aliases and merges, and limits nesting and alias expansion.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -8,11 +8,12 @@ use super::scalar::{self, Dialect};
 use crate::base::failure::Failure;
 use crate::manifest::value::{Key, MAX_DEPTH, Map, Value};
 
-/// Anchors and aliases of one text may copy this much, counting a node as [`NODE_BYTES`] and its text.
+/// The most that the anchors and aliases of one text may copy. Each node counts as [`NODE_BYTES`] plus the length of
+/// its text.
 const MAX_COPIED_BYTES: usize = 64 << 20;
 const NODE_BYTES: usize = 32;
 
-/// The reason never quotes the text, which may be secret.
+/// Where and why a text is not valid YAML. `reason` never quotes the text, which may be secret.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}, column {column}: {reason}")]
 pub struct ParseError {
@@ -22,7 +23,7 @@ pub struct ParseError {
 }
 
 impl ParseError {
-    /// `origin` is a file, a chart or an app.
+    /// Turns the error into a failure that says where the text came from. `origin` names a file, a chart or an app.
     pub fn in_origin(self, origin: &str) -> Failure {
         Failure::new("YamlParseError", format!("{origin}, {self}"))
     }
@@ -34,12 +35,19 @@ impl From<ParseError> for Failure {
     }
 }
 
-/// One value per document, null for an empty one.
+/// Parses each document of `text`. An empty document gives null.
 pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
     let text = tidy(text);
-    // kubectl reads such a text as JSON, which allows a few things that YAML does not, such as `\ud83d\ude00`.
-    let as_json = || text.trim_start().starts_with('{').then(|| serde_json::from_str(&text).ok()).flatten();
-    read_documents(&text, dialect).or_else(|error| as_json().map(|value| vec![value]).ok_or(error))
+    let documents = read_documents(&text, dialect);
+    // kubectl reads a text that starts with `{` as JSON, which allows a few things that YAML does not, such as the
+    // surrogate pair `\ud83d\ude00`.
+    if documents.is_err()
+        && text.trim_start().starts_with('{')
+        && let Ok(value) = serde_json::from_str(&text)
+    {
+        return Ok(vec![value]);
+    }
+    documents
 }
 
 fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
@@ -55,7 +63,8 @@ fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError
     }
 }
 
-/// Drops the byte order marks of files that were joined together, and ends the last line, as kubectl does.
+/// Drops the byte order mark at the start of each document, which concatenating files leaves behind, and adds a final
+/// line break if there is none, as kubectl does.
 fn tidy(text: &str) -> Cow<'_, str> {
     const BOM: char = '\u{FEFF}';
     if text.ends_with('\n') && !text.contains(BOM) {
@@ -79,6 +88,7 @@ struct Reader<'a> {
     events: Events<'a>,
     dialect: Dialect,
     anchors: HashMap<String, Value>,
+    /// The bytes that anchors and aliases have copied so far.
     copied: usize,
 }
 
@@ -90,29 +100,31 @@ impl Reader<'_> {
         let (value, anchor) = match event {
             Event::Alias(name) => return self.alias(&name, depth),
             Event::Scalar { text, tag: Some(tag), anchor, .. } => {
-                (scalar::resolve_tagged(text, &tag, self.dialect).map_err(|reason| self.events.error(reason))?, anchor)
+                let value = scalar::resolve_tagged(text, &tag, self.dialect);
+                (value.map_err(|reason| self.events.error(reason))?, anchor)
             }
-            Event::Scalar { text, plain, anchor, .. } => {
-                (plain.then(|| scalar::resolve(&text, self.dialect)).flatten().unwrap_or(Value::String(text)), anchor)
+            Event::Scalar { text, plain: true, anchor, .. } => {
+                (scalar::resolve(&text, self.dialect).unwrap_or(Value::String(text)), anchor)
             }
+            Event::Scalar { text, plain: false, anchor, .. } => (Value::String(text), anchor),
             Event::SequenceStart { anchor } => (self.sequence(depth)?, anchor),
             Event::MappingStart { anchor } => (self.mapping(depth)?, anchor),
             _ => return Err(self.events.error("a value is missing")),
         };
         if let Some(anchor) = anchor {
-            self.charge(measure(&value).0)?;
+            self.count_copy(Size::of(&value).bytes)?;
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
     }
 
     fn alias(&mut self, name: &str, depth: usize) -> Result<Value, ParseError> {
-        let anchored = self.anchors.get(name);
-        let value =
-            anchored.ok_or_else(|| self.events.error("unknown alias: no anchor above it has that name"))?.clone();
-        let (bytes, height) = measure(&value);
-        self.charge(bytes)?;
-        if depth + height > MAX_DEPTH { Err(self.too_deep()) } else { Ok(value) }
+        let Some(value) = self.anchors.get(name).cloned() else {
+            return Err(self.events.error("unknown alias: no anchor above it has that name"));
+        };
+        let size = Size::of(&value);
+        self.count_copy(size.bytes)?;
+        if depth + size.height > MAX_DEPTH { Err(self.too_deep()) } else { Ok(value) }
     }
 
     fn sequence(&mut self, depth: usize) -> Result<Value, ParseError> {
@@ -162,18 +174,22 @@ impl Reader<'_> {
         }
     }
 
+    /// Applies `<<: value`. As in kubectl, the merged members replace those set above the `<<`. Of a list of mappings,
+    /// the earlier ones win.
     fn merge(&self, members: &mut Members, value: Value) -> Result<(), ParseError> {
         let sources = if let Value::Array(items) = value { items } else { vec![value] };
         for source in sources.into_iter().rev() {
             let Value::Object(map) = source else {
                 return Err(self.events.error("`<<` needs a mapping or a list of mappings"));
             };
-            map.into_members().into_iter().for_each(|(key, value)| members.set(key, value));
+            for (key, value) in map.into_members() {
+                members.set(key, value);
+            }
         }
         Ok(())
     }
 
-    fn charge(&mut self, bytes: usize) -> Result<(), ParseError> {
+    fn count_copy(&mut self, bytes: usize) -> Result<(), ParseError> {
         self.copied += bytes;
         if self.copied <= MAX_COPIED_BYTES {
             return Ok(());
@@ -186,19 +202,39 @@ impl Reader<'_> {
     }
 }
 
-/// The size of a copy, and the levels below the value.
-fn measure(value: &Value) -> (usize, usize) {
-    let children = value.items().iter().chain(value.members().map(|(_, member)| member));
-    let own =
-        NODE_BYTES + value.as_str().map_or(0, str::len) + value.members().map(|(key, _)| key.len()).sum::<usize>();
-    children.map(measure).fold((own, 0), |(bytes, height), child| (bytes + child.0, height.max(child.1 + 1)))
+/// What it costs to copy a value.
+struct Size {
+    /// Counted as [`MAX_COPIED_BYTES`] describes.
+    bytes: usize,
+    /// The levels of nesting below the value; 0 for a scalar.
+    height: usize,
+}
+
+impl Size {
+    fn of(value: &Value) -> Size {
+        let mut size = Size { bytes: NODE_BYTES + value.as_str().map_or(0, str::len), height: 0 };
+        for item in value.items() {
+            size.add_child(item);
+        }
+        for (key, member) in value.members() {
+            size.bytes += key.len();
+            size.add_child(member);
+        }
+        size
+    }
+
+    fn add_child(&mut self, child: &Value) {
+        let child = Size::of(child);
+        self.bytes += child.bytes;
+        self.height = self.height.max(child.height + 1);
+    }
 }
 
 /// A mapping under construction, in which the last value of a key wins.
 #[derive(Default)]
 struct Members {
     list: Vec<(Key, Value)>,
-    /// Kept only once scanning the list would be slow.
+    /// The index in `list` of each key. It stays empty until the list is so long that scanning it would be slow.
     positions: HashMap<Key, usize>,
 }
 

@@ -1,4 +1,4 @@
-//! What a scalar's text means.
+//! Converts between the text of a scalar and its value.
 
 use base64::Engine;
 
@@ -6,7 +6,7 @@ use crate::manifest::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// YAML 1.1 as kubectl has it: `yes` is a boolean, `0644` is octal, and `<<` merges.
+    /// YAML 1.1 as kubectl reads it: `yes` is a boolean, `0644` is octal, and `<<` merges mappings.
     Kubectl,
     /// The YAML 1.2 core schema, which sops writes.
     Core,
@@ -28,6 +28,7 @@ pub fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
     }
 }
 
+/// The value of a plain scalar if it is a number in `dialect`.
 pub fn number(text: &str, dialect: Dialect) -> Option<Value> {
     if !text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-' | '.')) {
         return None;
@@ -63,11 +64,12 @@ fn integer(text: &str, dialect: Dialect) -> Option<Value> {
 }
 
 fn float(text: &str) -> Option<Value> {
-    // Rust's grammar for floats is YAML's, but for the words `inf` and `nan`, which are not finite.
+    // Rust parses the same floats as YAML, and also the words `inf` and `nan`. Accepting only finite numbers excludes
+    // those.
     text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::Float)
 }
 
-/// The value of a scalar that has `tag`. The reason for a refusal does not quote the text, which may be secret.
+/// The value of a scalar that has an explicit `tag`. The error does not quote the text, which may be secret.
 pub fn resolve_tagged(text: String, tag: &str, dialect: Dialect) -> Result<Value, String> {
     let name = tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default();
     let value = match (name, resolve(&text, dialect)) {

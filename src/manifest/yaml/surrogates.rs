@@ -1,7 +1,9 @@
-//! JavaScript strings may hold lone surrogates, and Rust's may not. One travels to the emitter as [`MARK`], a
-//! noncharacter that Unicode sets aside for such use, followed by a private-use character.
+//! JavaScript strings may hold lone surrogates, and Rust's may not. To reach the emitter, each is stored as two
+//! characters: [`MARK`], a noncharacter that Unicode sets aside for internal use, and a private-use character that says
+//! which surrogate it was.
 
-pub const MARK: char = '\u{FDD0}';
+pub(super) const MARK: char = '\u{FDD0}';
+/// Added to a surrogate, this gives the private-use character that stands for it.
 const SHIFT: u32 = 0xF_0000 - 0xD800;
 
 /// Reads UTF-8 in which lone surrogates are encoded like any other code point.
@@ -23,10 +25,11 @@ pub fn from_wtf8(mut bytes: &[u8]) -> String {
 }
 
 /// The surrogate that `stand_in` means when it follows [`MARK`].
-pub fn unit(stand_in: char) -> Option<u32> {
+pub(super) fn unit(stand_in: char) -> Option<u32> {
     u32::from(stand_in).checked_sub(SHIFT).filter(|unit| (0xD800..=0xDFFF).contains(unit))
 }
 
-pub fn occur_in(text: &str) -> bool {
+/// Whether `text` holds a lone surrogate in this encoding.
+pub(super) fn occur_in(text: &str) -> bool {
     text.split(MARK).skip(1).any(|after| after.chars().next().and_then(unit).is_some())
 }

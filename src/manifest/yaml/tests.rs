@@ -90,8 +90,12 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused_without_a_panic(text in text(), more in text()) {
-        if let Err(error) = parse_all(&format!("{text}: {more}"), Dialect::Kubectl) {
-            prop_assert!(error.line >= 1 && !error.reason.is_empty());
+        let text = format!("{text}: {more}");
+        if let Err(error) = parse_all(&text, Dialect::Kubectl) {
+            let line_breaks = text.matches(['\n', '\r', '\u{85}', '\u{2028}']).count();
+            // The reader ends the last line, and may report the end of the text on the line after it.
+            prop_assert!((1..=line_breaks + 2).contains(&(error.line as usize)), "{} in {:?}", error, text);
+            prop_assert!(!error.reason.is_empty());
         }
     }
 }
