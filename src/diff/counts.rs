@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Counts files. Unlike [`Diff`](super::Diff), it counts a Secret in which only values changed.
+/// The numbers of added, changed and removed files. A Secret in which only values changed counts as changed, although
+/// [`Diff`](super::Diff) shows it as the same.
 ///
-/// The marker stores this, so its fields are part of that format.
+/// The marker file of a published folder stores these counts, so the field names are part of its format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     pub added: usize,

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff};
 
 use super::objects::Change;
-use super::secrets::{is_token, shown};
+use super::secrets::{is_token, redact_tokens};
 use crate::manifest::value::Value;
 use crate::manifest::{FieldPath, yaml};
 
-/// What may name the items of a list. The first that tells them all apart, on both sides, is used.
-const ITEM_NAMES: [&[&str]; 10] = [
+/// The fields by which the items of two lists may be paired, like the merge keys of a strategic merge patch. The first
+/// one is used that every item has, with a value that is unique within its list.
+const MERGE_KEYS: [&[&str]; 10] = [
     &["name"],
     &["metadata", "name"],
     &["mountPath"],
@@ -27,10 +28,11 @@ const ITEM_NAMES: [&[&str]; 10] = [
     &["recipient"],
 ];
 const CONTEXT_LINES: usize = 2;
-/// After this long in all, lines and unnamed items are aligned more coarsely. The result is still complete.
+/// The time that one diff may spend on aligning lines of text and unnamed list items. After that, alignment is coarser:
+/// the diff may be longer than needed, but it still shows every change.
 const ALIGNMENT_TIME: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldChange {
     pub path: String,
     pub change: Change,
@@ -38,10 +40,10 @@ pub struct FieldChange {
     pub left: Value,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub right: Value,
-    /// A secret value or ciphertext changed. Neither side is given.
+    /// True if a secret value or ciphertext changed. `left` and `right` are then null.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,
-    /// For text of several lines, a unified diff in place of the sides.
+    /// A unified diff, if the field is a string of several lines. `left` and `right` are then null.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<String>,
 }
@@ -57,22 +59,22 @@ impl Comparer {
         Comparer { path: FieldPath::default(), changes: Vec::new(), deadline: Instant::now() + ALIGNMENT_TIME }
     }
 
-    /// Secret values must have been turned into tokens.
+    /// Lists the fields that differ. The caller must have replaced secret values by tokens, or they would be shown.
     pub fn compare(&mut self, left: &Value, right: &Value) -> Vec<FieldChange> {
-        self.both(left, right);
+        self.values(left, right);
         std::mem::take(&mut self.changes)
     }
 
-    fn either(&mut self, left: Option<&Value>, right: Option<&Value>) {
+    fn optional_values(&mut self, left: Option<&Value>, right: Option<&Value>) {
         match (left, right) {
-            (Some(left), Some(right)) => self.both(left, right),
-            (Some(left), None) => self.record(Change::Removed).left = shown(left),
-            (None, Some(right)) => self.record(Change::Added).right = shown(right),
+            (Some(left), Some(right)) => self.values(left, right),
+            (Some(left), None) => self.record(Change::Removed).left = redact_tokens(left),
+            (None, Some(right)) => self.record(Change::Added).right = redact_tokens(right),
             (None, None) => {}
         }
     }
 
-    fn both(&mut self, left: &Value, right: &Value) {
+    fn values(&mut self, left: &Value, right: &Value) {
         match (left, right) {
             (Value::Object(_), Value::Object(_)) => self.mappings(left, right),
             (Value::Array(left), Value::Array(right)) => self.lists(left, right),
@@ -83,27 +85,38 @@ impl Comparer {
             }
             _ => {
                 let change = self.record(Change::Changed);
-                (change.left, change.right) = (shown(left), shown(right));
+                change.left = redact_tokens(left);
+                change.right = redact_tokens(right);
             }
         }
     }
 
     fn mappings(&mut self, left: &Value, right: &Value) {
         let mut members = BTreeMap::<&str, (Option<&Value>, Option<&Value>)>::new();
-        left.members().for_each(|(key, value)| members.entry(key).or_default().0 = Some(value));
-        right.members().for_each(|(key, value)| members.entry(key).or_default().1 = Some(value));
+        for (key, value) in left.members() {
+            members.entry(key).or_default().0 = Some(value);
+        }
+        for (key, value) in right.members() {
+            members.entry(key).or_default().1 = Some(value);
+        }
         for (key, (left, right)) in members {
             let mark = self.path.enter_key(key);
-            self.either(left, right);
+            self.optional_values(left, right);
             self.path.leave(mark);
         }
     }
 
     fn lists(&mut self, left: &[Value], right: &[Value]) {
-        match ITEM_NAMES.iter().find_map(|name| Some((by_name(left, name)?, by_name(right, name)?))) {
-            Some((left, right)) => self.named_items(&left, &right),
-            None if left == right => {}
-            None => self.unnamed_items(left, right),
+        for merge_key in MERGE_KEYS {
+            if let Some(left) = by_name(left, merge_key)
+                && let Some(right) = by_name(right, merge_key)
+            {
+                self.named_items(&left, &right);
+                return;
+            }
+        }
+        if left != right {
+            self.unnamed_items(left, right);
         }
     }
 
@@ -111,15 +124,12 @@ impl Comparer {
         for name in left.keys().chain(right.keys().filter(|name| !left.contains_key(*name))) {
             self.item(name, left.get(name).copied(), right.get(name).copied());
         }
-        let order = |of: &Named, also_in: &Named| {
-            Value::Array(
-                of.keys().filter(|name| also_in.contains_key(*name)).map(|name| name.as_str().into()).collect(),
-            )
-        };
-        let (before, after) = (order(left, right), order(right, left));
+        let before = shared_names(left, right);
+        let after = shared_names(right, left);
         if before != after {
             let change = self.record(Change::Reordered);
-            (change.left, change.right) = (before, after);
+            change.left = before;
+            change.right = after;
         }
     }
 
@@ -128,8 +138,13 @@ impl Comparer {
         let [old, new] = [left, right].map(|items| items.iter().map(yaml::serialize).collect::<Vec<_>>());
         for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline)) {
             let (tag, mut old, mut new) = step.as_tag_tuple();
-            let count = if tag == DiffTag::Equal { 0 } else { old.len().max(new.len()) };
-            for (from, to) in (0..count).map(|_| (old.next(), new.next())) {
+            if tag == DiffTag::Equal {
+                continue;
+            }
+            // Pair the items of the two ranges in order. What remains of the longer range was removed or added.
+            for _ in 0..old.len().max(new.len()) {
+                let from = old.next();
+                let to = new.next();
                 let index = to.or(from).unwrap_or_default();
                 self.item(index, from.and_then(|at| left.get(at)), to.and_then(|at| right.get(at)));
             }
@@ -138,7 +153,7 @@ impl Comparer {
 
     fn item(&mut self, label: impl Display, left: Option<&Value>, right: Option<&Value>) {
         let mark = self.path.enter_item(label);
-        self.either(left, right);
+        self.optional_values(left, right);
         self.path.leave(mark);
     }
 
@@ -149,15 +164,24 @@ impl Comparer {
         unified.to_string().split_terminator('\n').map(str::to_owned).collect()
     }
 
+    /// Adds a change at the current path, and returns it for the caller to fill in.
     fn record(&mut self, change: Change) -> &mut FieldChange {
-        let (path, left, right) = (self.path.as_str().to_owned(), Value::Null, Value::Null);
-        self.changes.push_mut(FieldChange { path, change, left, right, hidden: false, lines: Vec::new() })
+        self.changes.push_mut(FieldChange {
+            path: self.path.as_str().to_owned(),
+            change,
+            left: Value::Null,
+            right: Value::Null,
+            hidden: false,
+            lines: Vec::new(),
+        })
     }
 }
 
+/// The items of a list by name, in the order of the list.
 type Named<'a> = IndexMap<String, &'a Value>;
 
-/// The items under their names, if each has one of its own at `path`.
+/// Indexes the items by their value at `path`. `None` if an item has no string or integer there, if that value is
+/// secret, or if two items share it.
 fn by_name<'a>(items: &'a [Value], path: &[&str]) -> Option<Named<'a>> {
     let name = |item: &Value| match item.at(path) {
         Value::Int(number) => Some(number.to_string()),
@@ -166,4 +190,10 @@ fn by_name<'a>(items: &'a [Value], path: &[&str]) -> Option<Named<'a>> {
     };
     let named: Named = items.iter().map(|item| Some((name(item)?, item))).collect::<Option<_>>()?;
     (named.len() == items.len()).then_some(named)
+}
+
+/// The names of `items` that `other` also has, in the order of `items`.
+fn shared_names(items: &Named, other: &Named) -> Value {
+    let shared = items.keys().filter(|name| other.contains_key(*name));
+    Value::Array(shared.map(|name| Value::from(name.as_str())).collect())
 }

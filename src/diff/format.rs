@@ -1,6 +1,6 @@
 //! The structural diff as text, in the three formats of konfig.ts.
 
-use super::{Diff, Document, Entry};
+use super::structural::{Diff, Document, Entry};
 use crate::manifest::value::Value;
 use crate::manifest::yaml;
 
@@ -16,8 +16,12 @@ impl Diff {
         for entry in &self.entries {
             lines.extend(headline(entry));
             match entry {
-                Entry::Changed { docs: Some(docs), .. } => docs.iter().for_each(|doc| document(&mut lines, doc)),
-                Entry::Changed { left, right, .. } => sides(&mut lines, left, right, "  "),
+                Entry::Changed { docs: Some(docs), .. } => {
+                    for document in docs {
+                        push_document(&mut lines, document);
+                    }
+                }
+                Entry::Changed { left, right, .. } => push_sides(&mut lines, left, right, "  "),
                 _ => {}
             }
         }
@@ -38,19 +42,19 @@ fn headline(entry: &Entry) -> Option<String> {
     }
 }
 
-fn document(lines: &mut Vec<String>, document: &Document) {
+fn push_document(lines: &mut Vec<String>, document: &Document) {
     match document {
         Document::Same { .. } => {}
         Document::MissingLeft { key, .. } => lines.push(format!("  [doc {key}] MissingLeft")),
         Document::MissingRight { key, .. } => lines.push(format!("  [doc {key}] MissingRight")),
         Document::Changed { key, left, right } => {
             lines.push(format!("  [doc {key}] Changed"));
-            sides(lines, left, right, "    ");
+            push_sides(lines, left, right, "    ");
         }
     }
 }
 
-fn sides(lines: &mut Vec<String>, left: &Value, right: &Value, indent: &str) {
+fn push_sides(lines: &mut Vec<String>, left: &Value, right: &Value, indent: &str) {
     for (name, value) in [("left", left), ("right", right)] {
         lines.push(format!("{indent}{name}:"));
         lines.extend(yaml::serialize(value).lines().map(|line| format!("{indent}  {line}")));

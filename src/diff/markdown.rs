@@ -1,20 +1,34 @@
 //! The `markdown` format, for a pull-request comment.
 //!
-//! Text from the repository appears only inside code spans and fenced blocks whose delimiters it cannot close, so it
-//! makes no links, images, HTML or mentions.
+//! Text from the repository appears only inside code spans and fenced blocks, whose delimiters are longer than any run
+//! of backticks in that text. It therefore cannot make links, images, HTML or mentions.
 
 use super::Report;
-use super::objects::Change;
+use super::objects::{Change, ObjectChange};
 use super::rows::{self, Row};
 use crate::base::text::printable;
 
-/// GitHub takes 65,536 characters. Bytes are never fewer, and the rest is room for the notes at the end and for a
-/// line or two that a CI job adds.
+/// GitHub limits a comment to 65,536 characters. We count bytes, of which there are never fewer, and leave room for the
+/// notes at the end and for a line or two that a CI job adds.
 const MAX_BYTES: usize = 64_000;
+/// The list of risks is cut off once it is this long, to leave room for the changes.
 const MAX_RISK_BYTES: usize = 16_000;
-/// Lines of detail for each new and each changed object, from which the first that fits is taken.
-const DETAIL_STEPS: [(usize, usize); 6] =
-    [(usize::MAX, usize::MAX), (0, usize::MAX), (0, 200), (0, 40), (0, 8), (0, 2)];
+/// These limits are tried in order until all objects fit into the comment.
+const DETAIL_LIMITS: [DetailLimit; 6] = [
+    DetailLimit { new: usize::MAX, changed: usize::MAX },
+    DetailLimit { new: 0, changed: usize::MAX },
+    DetailLimit { new: 0, changed: 200 },
+    DetailLimit { new: 0, changed: 40 },
+    DetailLimit { new: 0, changed: 8 },
+    DetailLimit { new: 0, changed: 2 },
+];
+
+/// How many lines are shown below the heading of each new object, and of each changed one.
+#[derive(Clone, Copy)]
+struct DetailLimit {
+    new: usize,
+    changed: usize,
+}
 
 struct App {
     heading: String,
@@ -31,13 +45,13 @@ pub fn write(report: &Report) -> String {
     let apps: Vec<_> = rows::by_app(report).map(|(name, objects)| App::new(name, objects)).collect();
     let start = format!("{}{}", title(report), risks(report));
     let mut page = Page::default();
-    for step in DETAIL_STEPS {
-        page = Page::fill(&start, &apps, step);
+    for limit in DETAIL_LIMITS {
+        page = Page::fill(&start, &apps, limit);
         if page.objects == report.objects.len() {
             break;
         }
     }
-    let mut notes = rows::remarks(report);
+    let mut notes = rows::notes(report);
     let left_out = report.objects.len() - page.objects;
     if left_out > 0 || page.is_abridged {
         let what = if left_out > 0 { format!("{left_out} more object(s) are") } else { "some lines are".to_owned() };
@@ -45,7 +59,10 @@ pub fn write(report: &Report) -> String {
             "**Truncated to fit a comment:** {what} not shown. The `fields` and `json` formats have all."
         ));
     }
-    notes.iter().fold(page.text, |text, note| format!("{text}\n{note}\n")).trim_end().to_owned()
+    for note in notes {
+        page.text.push_str(&format!("\n{note}\n"));
+    }
+    page.text.trim_end().to_owned()
 }
 
 fn title(report: &Report) -> String {
@@ -66,50 +83,58 @@ fn risks(report: &Report) -> String {
         if text.len() > MAX_RISK_BYTES {
             return format!("{text}- … and {} more\n", total - listed);
         }
-        text.push_str(&format!("- {} in {}: {risk}\n", code(&object.title()), code(rows::app_name(&object.app))));
+        text.push_str(&format!(
+            "- {} in {}: {risk}\n",
+            code_span(&object.title()),
+            code_span(rows::app_name(&object.app))
+        ));
     }
     text
 }
 
 impl App {
-    fn new(name: &str, objects: &[super::objects::ObjectChange]) -> Self {
+    fn new(name: &str, objects: &[ObjectChange]) -> Self {
         let line = |row: &Row| format!("{}\n", row.with_sign('!'));
         let objects = objects.iter().map(|object| Object {
             is_new: object.change == Change::Added,
             heading: line(&rows::heading(object)),
             details: rows::details(object).iter().map(line).collect(),
         });
-        App { heading: format!("\n#### {}\n\n", code(name)), objects: objects.collect() }
+        App { heading: format!("\n#### {}\n\n", code_span(name)), objects: objects.collect() }
     }
 }
 
+/// The text of the comment, without the notes at its end.
 #[derive(Default)]
 struct Page {
     text: String,
-    /// How many are on the page.
+    /// How many objects the text shows.
     objects: usize,
+    /// Whether lines of detail were left out.
     is_abridged: bool,
 }
 
 impl Page {
-    /// Takes whole objects, in order, until one does not fit.
-    fn fill(start: &str, apps: &[App], (of_new, of_changed): (usize, usize)) -> Page {
+    /// Appends objects to `start`, in order, until one does not fit. Each app's objects go into one fenced block.
+    fn fill(start: &str, apps: &[App], limit: DetailLimit) -> Page {
         let mut page = Page { text: start.to_owned(), ..Page::default() };
         for app in apps {
-            let (mut body, mut fence, mut taken) = (String::new(), 3, 0);
+            let mut body = String::new();
+            let mut fence_length = 3;
+            let mut taken = 0;
             for object in &app.objects {
-                let text = page.abridge(object, if object.is_new { of_new } else { of_changed });
-                let needed = fence.max(longest_backtick_run(&text) + 1);
-                if page.text.len() + app.heading.len() + body.len() + text.len() + 2 * needed + "diff\n\n".len()
-                    > MAX_BYTES
-                {
+                let text = page.abridge(object, if object.is_new { limit.new } else { limit.changed });
+                let needed_fence_length = fence_length.max(longest_backtick_run(&text) + 1);
+                let block_length = body.len() + text.len() + 2 * needed_fence_length + "diff\n\n".len();
+                if page.text.len() + app.heading.len() + block_length > MAX_BYTES {
                     break;
                 }
                 body.push_str(&text);
-                (fence, taken) = (needed, taken + 1);
+                fence_length = needed_fence_length;
+                taken += 1;
             }
             if taken > 0 {
-                let fence = "`".repeat(fence);
+                let fence = "`".repeat(fence_length);
                 page.text.push_str(&format!("{}{fence}diff\n{body}{fence}\n", app.heading));
                 page.objects += taken;
             }
@@ -120,6 +145,7 @@ impl Page {
         page
     }
 
+    /// The heading of `object` and at most `limit` lines of its details.
     fn abridge(&mut self, object: &Object, limit: usize) -> String {
         let shown = object.details.iter().take(limit).map(String::as_str);
         let mut text: String = std::iter::once(object.heading.as_str()).chain(shown).collect();
@@ -132,7 +158,7 @@ impl Page {
     }
 }
 
-fn code(text: &str) -> String {
+fn code_span(text: &str) -> String {
     let text = rows::clip(&printable(text));
     let delimiter = "`".repeat(longest_backtick_run(&text) + 1);
     let pad = if delimiter.len() > 1 { " " } else { "" };

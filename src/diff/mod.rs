@@ -1,6 +1,8 @@
-//! Compares two trees of manifests, for people: Secret values and Helm's bookkeeping stay out of sight.
+//! Compares two trees of manifests for people to read. Secret values, and the labels and annotations that Helm adds,
+//! are left out.
 //!
-//! [`Diff`] is the comparison of files that konfig.ts defines. [`Report`] adds the changes by object and field.
+//! [`Diff`] compares file by file, as konfig.ts does. [`Report`] adds the changes by object and by field. Throughout,
+//! "left" is the old tree and "right" the new one.
 
 mod counts;
 mod fields;
@@ -19,7 +21,7 @@ pub use counts::Counts;
 pub use redact::Redaction;
 pub use report::{Format, Options, Report};
 pub use secrets::each_secret_value;
-pub use structural::{Diff, Document, Entry, diff_files};
+pub use structural::{Diff, diff_files};
 
 #[cfg(test)]
 mod tests;

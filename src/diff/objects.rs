@@ -1,4 +1,4 @@
-//! Pairs the objects of two trees, whichever files hold them.
+//! Pairs the objects of two trees by their identity, whichever files hold them.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::manifest::object::{folder_of, qualified, text};
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, yaml};
 
-/// A new object is shown up to this many lines.
+/// At most this many lines of a new object are shown.
 const NEW_OBJECT_LINES: usize = 150;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,11 +20,11 @@ pub enum Change {
     Added,
     Changed,
     Removed,
-    /// Only of fields: a list whose named items changed places.
+    /// The named items of a list changed places. This applies to fields only, never to an object.
     Reordered,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectChange {
     /// The folder of `file`.
@@ -36,14 +36,15 @@ pub struct ObjectChange {
     pub namespace: String,
     pub name: String,
     pub change: Change,
-    /// The app that held the object before, if another.
+    /// The app that held the object before, if the object moved between apps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<String>,
     pub fields: Vec<FieldChange>,
-    /// The start of a new object, redacted.
+    /// The first lines of an added object, with secret values redacted. `None` for other changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub yaml: Option<String>,
-    /// Why this change may hurt. These sentences hold no text from the repository.
+    /// How this change may lose data or be refused. These sentences hold no text from the repository, so they need no
+    /// escaping.
     pub risks: Vec<String>,
 }
 
@@ -52,12 +53,12 @@ impl ObjectChange {
         format!("{} {}", self.kind, qualified(&self.namespace, &self.name))
     }
 
-    fn of(placed: &Placed, change: Change) -> Self {
-        let Identity { kind, namespace, name, .. } = Identity::of(&placed.object);
+    fn of(found: &ObjectInFile, change: Change) -> Self {
+        let Identity { kind, namespace, name, .. } = Identity::of(&found.object);
         ObjectChange {
-            app: placed.app().to_owned(),
-            file: placed.file.to_owned(),
-            api_version: text(placed.object.get("apiVersion")).to_owned(),
+            app: found.app().to_owned(),
+            file: found.file.to_owned(),
+            api_version: text(found.object.get("apiVersion")).to_owned(),
             kind: kind.to_owned(),
             namespace: namespace.to_owned(),
             name: name.to_owned(),
@@ -70,17 +71,17 @@ impl ObjectChange {
     }
 }
 
-/// The objects in those files of one tree whose bytes differ from the other's.
+/// The objects of one tree, from only those files whose bytes differ between the trees.
 #[derive(Default)]
-pub struct Side<'a>(Vec<Placed<'a>>);
+pub struct Side<'a>(Vec<ObjectInFile<'a>>);
 
-struct Placed<'a> {
+struct ObjectInFile<'a> {
     file: &'a str,
-    /// Normalised, with tokens for secret values.
+    /// The object without nulls and Helm's metadata, and with a token in place of each secret value.
     object: Value,
 }
 
-impl Placed<'_> {
+impl ObjectInFile<'_> {
     fn app(&self) -> &str {
         folder_of(self.file)
     }
@@ -91,57 +92,79 @@ impl<'a> Side<'a> {
         for mut object in list::objects(documents) {
             Redaction::default().normalize(&mut object);
             secrets::tokenize(&mut object);
-            self.0.push(Placed { file, object });
+            self.0.push(ObjectInFile { file, object });
         }
     }
 }
 
-/// The copies of one object, by app. Within an app the last one wins, as it does for Argo CD.
-type Copies<'a> = BTreeMap<&'a str, &'a Placed<'a>>;
+/// The copies of one object, by app. If an app has several, the last one wins, as it does for Argo CD.
+type Copies<'a> = BTreeMap<&'a str, &'a ObjectInFile<'a>>;
 
 pub fn compare(before: Side, after: Side) -> Vec<ObjectChange> {
     let mut by_identity = BTreeMap::<Identity, (Copies, Copies)>::new();
-    for placed in &before.0 {
-        by_identity.entry(Identity::of(&placed.object)).or_default().0.insert(placed.app(), placed);
+    for found in &before.0 {
+        let (old, _) = by_identity.entry(Identity::of(&found.object)).or_default();
+        old.insert(found.app(), found);
     }
-    for placed in &after.0 {
-        by_identity.entry(Identity::of(&placed.object)).or_default().1.insert(placed.app(), placed);
+    for found in &after.0 {
+        let (_, new) = by_identity.entry(Identity::of(&found.object)).or_default();
+        new.insert(found.app(), found);
     }
     let mut comparer = Comparer::new();
     let mut changes = Vec::new();
-    for (mut old, mut new) in by_identity.into_values() {
-        new.retain(|app, new| old.remove(app).map(|old| changes.extend(changed(old, new, &mut comparer))).is_none());
-        match (old.values().next(), new.values().next()) {
-            (Some(from), Some(to)) if old.len() + new.len() == 2 => changes.extend(changed(from, to, &mut comparer)),
-            _ => changes.extend(old.into_values().map(removed).chain(new.into_values().map(added))),
-        }
+    for (old, new) in by_identity.into_values() {
+        compare_copies(old, new, &mut comparer, &mut changes);
     }
     changes.sort_by(|a, b| (&a.app, &a.file).cmp(&(&b.app, &b.file)));
     changes
 }
 
-fn changed(old: &Placed, new: &Placed, comparer: &mut Comparer) -> Option<ObjectChange> {
-    let fields = comparer.compare(&old.object, &new.object);
-    let moved_from = (old.app() != new.app()).then(|| old.app().to_owned());
-    let mut risks = risks::of_edit(&old.object, &new.object);
-    risks.extend(moved_from.as_ref().and_then(|_| risks::of_move(&old.object)));
-    (!fields.is_empty() || moved_from.is_some()).then(|| ObjectChange {
-        fields,
-        moved_from,
-        risks,
-        ..ObjectChange::of(new, Change::Changed)
-    })
+/// Pairs the copies that are in the same app on both sides. If exactly one copy is then left on each side, the object
+/// moved between apps. Otherwise the remaining copies were removed or added.
+fn compare_copies(mut old: Copies, new: Copies, comparer: &mut Comparer, changes: &mut Vec<ObjectChange>) {
+    let mut unpaired = Vec::new();
+    for (app, new_copy) in new {
+        match old.remove(app) {
+            Some(old_copy) => changes.extend(changed(old_copy, new_copy, comparer)),
+            None => unpaired.push(new_copy),
+        }
+    }
+    let old: Vec<_> = old.into_values().collect();
+    if let ([from], [to]) = (old.as_slice(), unpaired.as_slice()) {
+        changes.extend(changed(from, to, comparer));
+    } else {
+        changes.extend(old.into_iter().map(removed));
+        changes.extend(unpaired.into_iter().map(added));
+    }
 }
 
-fn removed(old: &Placed) -> ObjectChange {
+/// `None` if the two are equal and in the same app.
+fn changed(old: &ObjectInFile, new: &ObjectInFile, comparer: &mut Comparer) -> Option<ObjectChange> {
+    let fields = comparer.compare(&old.object, &new.object);
+    let has_moved = old.app() != new.app();
+    if fields.is_empty() && !has_moved {
+        return None;
+    }
+    let mut change = ObjectChange::of(new, Change::Changed);
+    change.fields = fields;
+    change.risks = risks::of_edit(&old.object, &new.object);
+    if has_moved {
+        change.moved_from = Some(old.app().to_owned());
+        change.risks.extend(risks::of_move(&old.object));
+    }
+    Some(change)
+}
+
+fn removed(old: &ObjectInFile) -> ObjectChange {
     ObjectChange { risks: Vec::from_iter(risks::of_deletion(&old.object)), ..ObjectChange::of(old, Change::Removed) }
 }
 
-fn added(new: &Placed) -> ObjectChange {
-    let whole = yaml::serialize(&secrets::shown(&new.object));
+fn added(new: &ObjectInFile) -> ObjectChange {
+    let whole = yaml::serialize(&secrets::redact_tokens(&new.object));
     let mut lines = whole.split_inclusive('\n');
     let mut start: String = lines.by_ref().take(NEW_OBJECT_LINES).collect();
-    if let rest @ 1.. = lines.count() {
+    let rest = lines.count();
+    if rest > 0 {
         start.push_str(&format!("# … and {rest} more line(s)\n"));
     }
     ObjectChange { yaml: Some(start), ..ObjectChange::of(new, Change::Added) }

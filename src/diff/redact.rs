@@ -1,4 +1,5 @@
-//! Removes from an object what a diff should not show: Secret values and Helm's bookkeeping.
+//! Removes from an object what a diff should not show: Secret values, null members, and the labels and annotations that
+//! Helm adds.
 
 use crate::manifest::object::LAST_APPLIED;
 use crate::manifest::value::{Map, Value};
@@ -7,18 +8,18 @@ pub const REDACTED: &str = "<redacted>";
 
 #[derive(Clone, Copy, Default)]
 pub struct Redaction {
-    /// Strings that spell a number become one, except in labels and annotations.
+    /// Turns strings that spell a number into numbers, so that `"80"` equals `80`. Labels and annotations are exempt.
     pub normalize_numerics: bool,
 }
 
 impl Redaction {
-    /// `parent_key` is the key under which `value` stands.
+    /// Redacts `value`. If it is part of a larger object, `parent_key` is its key there, such as `metadata`.
     pub fn apply(self, mut value: Value, parent_key: Option<&str>) -> Value {
         self.walk(&mut value, parent_key, hide_secret_values);
         value
     }
 
-    /// All of [`Redaction::apply`] but the hiding of Secret values.
+    /// Like [`Redaction::apply`], but leaves Secret values as they are.
     pub(super) fn normalize(self, value: &mut Value) {
         self.walk(value, None, |_| {});
     }
@@ -28,7 +29,11 @@ impl Redaction {
             Value::String(text) if self.normalize_numerics && spells_number(text) => {
                 *value = Value::Float(text.parse().unwrap_or(f64::NAN));
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, None, on_secret)),
+            Value::Array(items) => {
+                for item in items {
+                    self.walk(item, None, on_secret);
+                }
+            }
             Value::Object(map) => {
                 map.retain(|_, member| !member.is_null());
                 if map.get("kind").and_then(Value::as_str) == Some("Secret") {
@@ -40,11 +45,11 @@ impl Redaction {
                         self.walk(member, Some(key), on_secret);
                         return true;
                     }
-                    Redaction::default().walk(member, Some(key), on_secret);
-                    member.as_object_mut().is_none_or(|entries| {
-                        entries.retain(|name, value| !is_helm_bookkeeping(key, name, value));
-                        !entries.is_empty()
-                    })
+                    Redaction { normalize_numerics: false }.walk(member, Some(key), on_secret);
+                    let Some(entries) = member.as_object_mut() else { return true };
+                    entries.retain(|name, value| !is_added_by_helm(key, name, value));
+                    // Empty labels or annotations are dropped, so that they equal absent ones.
+                    !entries.is_empty()
                 });
             }
             _ => {}
@@ -52,7 +57,7 @@ impl Redaction {
     }
 }
 
-fn is_helm_bookkeeping(map: &str, name: &str, value: &Value) -> bool {
+fn is_added_by_helm(map: &str, name: &str, value: &Value) -> bool {
     match (map, name) {
         ("labels", "helm.sh/chart") => true,
         ("labels", "app.kubernetes.io/managed-by") => value.as_str() == Some("Helm"),
@@ -69,18 +74,25 @@ fn hide_secret_values(secret: &mut Map) {
     };
     for (key, member) in secret.iter_mut() {
         match (key, member) {
-            ("data" | "stringData", Value::Object(values)) => values.iter_mut().for_each(|(_, value)| hide(value)),
+            ("data" | "stringData", Value::Object(values)) => {
+                for (_, value) in values.iter_mut() {
+                    hide(value);
+                }
+            }
             ("data" | "stringData", malformed) => hide(malformed),
             ("metadata", metadata) => {
-                let annotations = metadata.get_mut("annotations");
-                annotations.and_then(|all| all.get_mut(LAST_APPLIED)).into_iter().for_each(hide);
+                if let Some(annotations) = metadata.get_mut("annotations")
+                    && let Some(last_applied) = annotations.get_mut(LAST_APPLIED)
+                {
+                    hide(last_applied);
+                }
             }
             _ => {}
         }
     }
 }
 
-/// `-?\d+(\.\d+)?([eE][-+]?\d+)?`
+/// Whether all of `text` matches `-?\d+(\.\d+)?([eE][-+]?\d+)?`.
 fn spells_number(text: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = text.strip_prefix('-').unwrap_or(text);

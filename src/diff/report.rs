@@ -1,7 +1,6 @@
 //! The one result from which every diff format and the counts are produced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +12,7 @@ use crate::base::failure::Result;
 use crate::manifest::Rendered;
 use crate::manifest::value::Value;
 
+/// Says which differences between secret values are not real changes. By default all of them are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     /// The names of the secrets that the right side's render encrypted. Their ciphertext is new on every run.
@@ -22,21 +22,23 @@ pub struct Options {
 }
 
 impl Options {
-    /// For a render that is not published: its fresh ciphertext and placeholder secret values are no change.
+    /// The options for a render that will not be published. Its placeholders and its newly encrypted values do not
+    /// count as changes.
     pub fn for_preview(rendered: &Rendered) -> Self {
         Options { encrypted: rendered.encrypted.iter().cloned().collect(), placeholders: true }
     }
 }
 
-/// Holds no Secret value. Its JSON is that of [`Diff`], with more members.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The differences between two trees, by file and by object. It holds no Secret value. Its JSON is that of [`Diff`],
+/// with more members.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     #[serde(flatten)]
     pub files: Diff,
     pub counts: Counts,
     /// Sorted by app.
     pub objects: Vec<ObjectChange>,
-    /// How many objects hold fresh ciphertext or placeholders, whose values could not be compared.
+    /// How many objects hold newly encrypted values or placeholders, which could not be compared.
     pub uncompared: usize,
 }
 
@@ -66,14 +68,6 @@ impl Format {
     }
 }
 
-impl FromStr for Format {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        clap::ValueEnum::from_str(name, false).map_err(|_| "format must be json, summary, detail, fields or markdown")
-    }
-}
-
 impl Report {
     /// Each side maps a path to its text. A file that is not YAML counts as holding no document.
     pub fn new(
@@ -88,21 +82,26 @@ impl Report {
         comparison.finish()
     }
 
-    /// Fails with `YamlParseError` if a file that is to be compared is not YAML.
+    /// Fails with `YamlParseError` if a file of `left` is not YAML and has to be parsed, because `right` has different
+    /// text at the same path. The files of `right` are not checked.
     pub fn check_syntax(
         left: &BTreeMap<String, impl AsRef<str>>,
         right: &BTreeMap<String, impl AsRef<str>>,
     ) -> Result<()> {
-        let differs = |path: &String, text: &str| right.get(path).is_some_and(|other| other.as_ref() != text);
-        let mut compared = left.iter().filter(|(path, text)| differs(path, text.as_ref()));
-        compared.try_for_each(|(path, text)| structural::parse(path, text.as_ref()).map(drop))
+        for (path, text) in left {
+            let text = text.as_ref();
+            if right.get(path).is_some_and(|other| other.as_ref() != text) {
+                structural::parse(path, text)?;
+            }
+        }
+        Ok(())
     }
 
-    pub fn risk_count(&self) -> usize {
+    pub(super) fn risk_count(&self) -> usize {
         self.objects.iter().map(|object| object.risks.len()).sum()
     }
 
-    /// With no line break at the end, and no colour.
+    /// The report as text, without colours and with no line break at the end.
     pub fn format(&self, format: Format) -> String {
         match format {
             Format::Summary => self.files.summary(),
@@ -119,6 +118,7 @@ impl Report {
     }
 }
 
+/// A [`Report`] under construction, to which files are added one path at a time.
 #[derive(Default)]
 struct Comparison<'a> {
     entries: Vec<Entry>,
@@ -131,13 +131,16 @@ impl<'a> Comparison<'a> {
     fn add(&mut self, path: &'a str, left: Option<&str>, right: Option<&str>, options: &Options) {
         let file = path.to_owned();
         if left == right {
-            return self.entries.push(Entry::Same { file });
+            self.entries.push(Entry::Same { file });
+            return;
         }
         let parse = |text: Option<&str>| text.and_then(|text| structural::parse(path, text).ok()).unwrap_or_default();
-        let (before, mut after) = (parse(left), parse(right));
-        self.uncompared += secrets::carry_over(&before, &mut after, options);
-        let redact =
-            |documents: &[Value]| documents.iter().map(|it| Redaction::default().apply(it.clone(), None)).collect();
+        let before = parse(left);
+        let mut after = parse(right);
+        self.uncompared += secrets::restore_old_values(&before, &mut after, options);
+        let redact = |documents: &[Value]| {
+            documents.iter().map(|document| Redaction::default().apply(document.clone(), None)).collect()
+        };
         let mut entry = match (left, right) {
             (None, _) => Entry::MissingLeft { file },
             (_, None) => Entry::MissingRight { file },
@@ -158,7 +161,9 @@ impl<'a> Comparison<'a> {
                 Entry::MissingLeft { .. } => counts.added += 1,
                 Entry::MissingRight { .. } => counts.removed += 1,
                 Entry::Changed { .. } => counts.changed += 1,
-                Entry::Same { file } => counts.changed += usize::from(touched.contains(file.as_str())),
+                // Entries are compared after redaction, so a change to Secret values alone shows only in `objects`.
+                Entry::Same { file } if touched.contains(file.as_str()) => counts.changed += 1,
+                Entry::Same { .. } => {}
             }
         }
         Report { files: Diff { entries: self.entries }, counts, objects, uncompared: self.uncompared }

@@ -6,7 +6,8 @@ use crate::manifest::{Identity, quantity};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// Group, kind, and the fields that cannot change once the object exists. `=` gives what an absent field means.
+/// Each row has a group, a kind, and the fields that cannot change once such an object exists. `path=value` gives the
+/// default that applies when the field is absent.
 const IMMUTABLE: [(&str, &str, &[&str]); 16] = [
     (
         "",
@@ -38,8 +39,17 @@ const IMMUTABLE: [(&str, &str, &[&str]); 16] = [
     ),
 ];
 
-/// What goes with the object, if its deletion hurts.
-fn loss(object: &Value) -> Option<&'static str> {
+/// The path and default of each field that [`IMMUTABLE`] lists for a kind.
+fn immutable_fields_of(group: &str, kind: &str) -> impl Iterator<Item = (&'static str, Value)> {
+    let rows = IMMUTABLE.iter().filter(move |(row_group, row_kind, _)| *row_group == group && *row_kind == kind);
+    rows.flat_map(|(_, _, fields)| *fields).map(|field| match field.split_once('=') {
+        Some((path, default)) => (path, Value::from(default)),
+        None => (*field, Value::Null),
+    })
+}
+
+/// What else is lost when `object` is deleted, for the kinds where that matters.
+fn lost_with(object: &Value) -> Option<&'static str> {
     let Identity { group, kind, .. } = Identity::of(object);
     match (group, kind) {
         ("", "Namespace") => Some("everything in it"),
@@ -50,22 +60,22 @@ fn loss(object: &Value) -> Option<&'static str> {
 }
 
 pub fn of_deletion(object: &Value) -> Option<String> {
-    loss(object).map(|loss| format!("is deleted, and with it {loss}"))
+    lost_with(object).map(|loss| format!("is deleted, and with it {loss}"))
 }
 
 pub fn of_move(object: &Value) -> Option<String> {
-    loss(object)
+    lost_with(object)
         .map(|loss| format!("moves to another app: if the old app syncs first, it is deleted, and with it {loss}"))
 }
 
 pub fn of_edit(old: &Value, new: &Value) -> Vec<String> {
-    // These are deleted and made anew on each sync.
+    // Argo CD deletes and recreates such an object on each sync, so the API server never sees an update to refuse.
     if is_hook(new) || (has_sync_option(new, "Replace=true") && has_sync_option(new, "Force=true")) {
         return Vec::new();
     }
     let edit = Edit { old, new };
     let refusal = |path| format!("{path} is immutable: the API server refuses this change until the object is deleted");
-    let mut risks: Vec<_> = edit.immutable_fields().into_iter().map(refusal).collect();
+    let mut risks: Vec<_> = edit.changed_immutable_fields().into_iter().map(refusal).collect();
     if edit.shrinks_claim() {
         risks.push("spec.resources.requests.storage shrinks, which the API server refuses".to_owned());
     }
@@ -75,42 +85,47 @@ pub fn of_edit(old: &Value, new: &Value) -> Vec<String> {
     risks
 }
 
+/// Two versions of one object.
 struct Edit<'a> {
     old: &'a Value,
     new: &'a Value,
 }
 
 impl Edit<'_> {
+    /// The old and the new value at a dotted path.
     fn sides(&self, path: &str) -> [&Value; 2] {
         [self.old, self.new].map(|object| path.split('.').fold(object, Value::get))
     }
 
+    /// Whether the field at `path` changes, where an absent field counts as `default`.
     fn differs(&self, path: &str, default: &Value) -> bool {
         let [old, new] = self.sides(path).map(|side| if side.is_null() { default } else { side });
         old != new
     }
 
-    /// For a field that the server fills in when it is absent.
+    /// Whether both versions set the string at `path`, to different values. This is the test for a field that the API
+    /// server fills in: if either version leaves it out, we cannot tell that it changes.
     fn replaces(&self, path: &str) -> bool {
         let [old, new] = self.sides(path);
         !text(old).is_empty() && !text(new).is_empty() && old != new
     }
 
-    fn immutable_fields(&self) -> Vec<&'static str> {
+    fn changed_immutable_fields(&self) -> Vec<&'static str> {
         let Identity { group, kind, .. } = Identity::of(self.old);
-        let rules = IMMUTABLE.iter().filter(|rule| (rule.0, rule.1) == (group, kind)).flat_map(|rule| rule.2);
-        let rules = rules.map(|rule| rule.split_once('=').map_or((*rule, Value::Null), |(path, to)| (path, to.into())));
-        let mut fields: Vec<_> =
-            rules.filter(|(path, default)| self.differs(path, default)).map(|rule| rule.0).collect();
+        let mut fields = Vec::new();
+        for (path, default) in immutable_fields_of(group, kind) {
+            if self.differs(path, &default) {
+                fields.push(path);
+            }
+        }
         match (group, kind) {
             ("", "Secret" | "ConfigMap") if self.old.get("immutable").as_bool() == Some(true) => {
                 let frozen = ["data", "stringData", "binaryData", "immutable"];
                 fields.extend(frozen.into_iter().filter(|path| self.differs(path, &Value::Null)));
             }
             ("", "PersistentVolumeClaim") => {
-                fields.extend(
-                    ["spec.storageClassName", "spec.volumeName"].into_iter().filter(|path| self.replaces(path)),
-                );
+                let filled_in = ["spec.storageClassName", "spec.volumeName"];
+                fields.extend(filled_in.into_iter().filter(|path| self.replaces(path)));
             }
             ("", "Service") if self.changes_cluster_ip() => fields.push("spec.clusterIP"),
             _ => {}
@@ -120,15 +135,19 @@ impl Edit<'_> {
 
     fn changes_cluster_ip(&self) -> bool {
         let [was_headless, is_headless] = self.sides("spec.clusterIP").map(|address| text(address) == "None");
-        let had_address = !self.sides("spec.type").into_iter().any(|kind| text(kind) == "ExternalName");
-        had_address && (was_headless != is_headless || self.replaces("spec.clusterIP"))
+        let both_have_cluster_ip = !self.sides("spec.type").into_iter().any(|kind| text(kind) == "ExternalName");
+        both_have_cluster_ip && (was_headless != is_headless || self.replaces("spec.clusterIP"))
     }
 
     fn shrinks_claim(&self) -> bool {
-        text(self.old.get("kind")) == "PersistentVolumeClaim"
-            && matches!(self.sides("spec.resources.requests.storage").map(quantity::amount), [Some(old), Some(new)] if new < old)
+        if text(self.old.get("kind")) != "PersistentVolumeClaim" {
+            return false;
+        }
+        let sizes = self.sides("spec.resources.requests.storage").map(quantity::amount);
+        matches!(sizes, [Some(old), Some(new)] if new < old)
     }
 
+    /// Whether a CRD stops serving a version that it served before.
     fn drops_version(&self) -> bool {
         let [old, new] = self.sides("spec.versions").map(|versions| {
             let served = versions.items().iter().filter(|version| version.get("served").as_bool() == Some(true));

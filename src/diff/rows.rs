@@ -1,4 +1,4 @@
-//! The diff by field as lines of plain text, which the terminal and Markdown formats then dress.
+//! The changed objects and fields as lines of plain text, to which the terminal and Markdown formats add their markup.
 
 use super::Report;
 use super::fields::FieldChange;
@@ -9,12 +9,12 @@ use crate::manifest::yaml;
 
 /// A longer value or line is shortened to this many characters.
 const WIDTH: usize = 400;
-/// Of two long values, this much of their common start is kept.
+/// When two long values start alike, they are shown from this many characters before their first difference.
 const LEAD_IN: usize = 40;
 
 /// One line, with no control characters.
 pub struct Row {
-    /// `None` for context.
+    /// `None` for a line that did not change and is shown as context.
     pub change: Option<Change>,
     pub depth: usize,
     pub text: String,
@@ -25,7 +25,7 @@ impl Row {
         Row { change: change.into(), depth, text: printable(text).into_owned() }
     }
 
-    /// `changed` is the sign of a change in place.
+    /// The indented text after a sign: `+` for an addition, `-` for a removal, and `changed` for a change in place.
     pub fn with_sign(&self, changed: char) -> String {
         let sign = match self.change {
             Some(Change::Added) => '+',
@@ -37,23 +37,25 @@ impl Row {
     }
 }
 
-/// `1 added, 2 changed, 0 removed`
+/// Counts the objects, as in `1 added, 2 changed, 0 removed`.
 pub fn totals(report: &Report) -> String {
     let count = |change| report.objects.iter().filter(|object| object.change == change).count();
     let [added, changed, removed] = [Change::Added, Change::Changed, Change::Removed].map(count);
     format!("{added} added, {changed} changed, {removed} removed")
 }
 
-/// What the objects do not tell.
-pub fn remarks(report: &Report) -> Vec<String> {
-    let mut remarks = Vec::new();
+/// Sentences about what the list of objects does not show: files that differ although their objects do not, and values
+/// that could not be compared.
+pub fn notes(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
     if report.objects.is_empty() && !report.counts.is_empty() {
-        remarks.push(format!("Files differ ({}), but the objects in them do not.", report.counts));
+        notes.push(format!("Files differ ({}), but the objects in them do not.", report.counts));
     }
-    if let count @ 1.. = report.uncompared {
-        remarks.push(format!("Values not compared: {count} object(s) hold fresh ciphertext or placeholders."));
+    let count = report.uncompared;
+    if count > 0 {
+        notes.push(format!("Values not compared: {count} object(s) hold fresh ciphertext or placeholders."));
     }
-    remarks
+    notes
 }
 
 pub fn by_app(report: &Report) -> impl Iterator<Item = (&str, &[ObjectChange])> {
@@ -73,33 +75,41 @@ pub fn heading(object: &ObjectChange) -> Row {
 /// The changed fields, or the text of a new object.
 pub fn details(object: &ObjectChange) -> Vec<Row> {
     let mut rows = Vec::new();
-    object.fields.iter().for_each(|change| field(&mut rows, change));
-    rows.extend(object.yaml.iter().flat_map(|yaml| yaml.lines()).map(|line| Row::new(Change::Added, 1, &clip(line))));
+    for field in &object.fields {
+        push_field(&mut rows, field);
+    }
+    if let Some(yaml) = &object.yaml {
+        rows.extend(yaml.lines().map(|line| Row::new(Change::Added, 1, &clip(line))));
+    }
     rows
 }
 
-fn field(rows: &mut Vec<Row>, field: &FieldChange) {
+fn push_field(rows: &mut Vec<Row>, field: &FieldChange) {
     let FieldChange { change, left, right, .. } = field;
     let path = clip(&field.path);
-    let mut say = |text: &str| rows.push(Row::new(*change, 1, format!("{path}: {text}").trim_end()));
+    let mut push_path_with = |text: &str| rows.push(Row::new(*change, 1, format!("{path}: {text}").trim_end()));
     match change {
-        _ if field.hidden => say("value changed (not shown)"),
-        Change::Reordered => say(&format!("order {}", transition(left, right))),
-        Change::Changed if field.lines.is_empty() => say(&transition(left, right)),
+        _ if field.hidden => push_path_with("value changed (not shown)"),
+        Change::Reordered => push_path_with(&format!("order {}", transition(left, right))),
+        Change::Changed if field.lines.is_empty() => push_path_with(&transition(left, right)),
         Change::Changed => {
-            say("");
-            rows.extend(field.lines.iter().map(|line| text_line(line)));
+            push_path_with("");
+            rows.extend(field.lines.iter().map(|line| unified_diff_row(line)));
         }
         Change::Added | Change::Removed => {
             let value = if *change == Change::Added { right } else { left };
             let block = block(value);
-            say(&if block.is_empty() { clip(&inline(value, false)) } else { String::new() });
-            rows.extend(block.lines().map(|line| Row::new(*change, 2, &clip(line))));
+            if block.is_empty() {
+                push_path_with(&clip(&inline(value, false)));
+            } else {
+                push_path_with("");
+                rows.extend(block.lines().map(|line| Row::new(*change, 2, &clip(line))));
+            }
         }
     }
 }
 
-fn text_line(line: &str) -> Row {
+fn unified_diff_row(line: &str) -> Row {
     let (change, text) = match line.split_at_checked(1) {
         Some(("+", text)) => (Some(Change::Added), text),
         Some(("-", text)) => (Some(Change::Removed), text),
@@ -109,7 +119,8 @@ fn text_line(line: &str) -> Row {
     Row::new(change, 2, &clip(text))
 }
 
-/// The lines of a value that needs several; otherwise empty.
+/// The text of a value that is shown on lines of its own: a string with line breaks, or a collection that is not empty.
+/// For any other value the result is empty.
 fn block(value: &Value) -> String {
     match value {
         Value::String(text) if text.contains('\n') => text.clone(),
@@ -118,7 +129,7 @@ fn block(value: &Value) -> String {
     }
 }
 
-/// `1.0 → 1.1`. A string is quoted when the other side is none, so that `"80" → 80` shows.
+/// Shows a change as `1.0 → 1.1`. If only one side is a string, it is quoted, so that `"80" → 80` is visible.
 fn transition(left: &Value, right: &Value) -> String {
     let quote = left.as_str().is_some() != right.as_str().is_some();
     let (left, right) = (inline(left, quote), inline(right, quote));
@@ -131,6 +142,8 @@ fn transition(left: &Value, right: &Value) -> String {
     format!("{} → {}", from_difference(&left), from_difference(&right))
 }
 
+/// A value on one line, as JSON. A string goes without quotes unless `quote` is set or it would be unclear without
+/// them.
 fn inline(value: &Value, quote: bool) -> String {
     match value {
         Value::String(text) if !quote && !text.is_empty() && text.trim() == text && !text.contains('→') => {
@@ -140,6 +153,7 @@ fn inline(value: &Value, quote: bool) -> String {
     }
 }
 
+/// Cuts `text` to [`WIDTH`] characters, and adds an ellipsis if it was longer.
 pub fn clip(text: &str) -> String {
     match text.char_indices().nth(WIDTH) {
         Some((end, _)) => format!("{}…", &text[..end]),

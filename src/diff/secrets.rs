@@ -1,18 +1,23 @@
-//! Lets a diff tell that a secret value changed without ever holding it, and spares previews false changes.
+//! Secret values in a diff.
+//!
+//! Each value is replaced by a token made from its digest, so that a diff can say that it changed without showing it.
+//! In a preview, placeholders and newly encrypted values are replaced by the old values, so that they do not show as
+//! changes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::redact::REDACTED;
-use super::{Document, Entry, Options};
+use super::report::Options;
+use super::structural::{Document, Entry};
 use crate::base::digest::sha256_hex;
 use crate::manifest::object::{LAST_APPLIED, is_sops_ciphertext, text};
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, yaml};
 
-/// Starts a string that stands for a secret value, and goes on with its digest.
-const TOKEN: &str = "\0secret:";
-/// Part of every value that a secret source gives in a preview.
+/// A token is this prefix followed by the digest of the secret value that it replaces.
+const TOKEN_PREFIX: &str = "\0secret:";
+/// In a preview, secret sources give placeholders and not real values. Every placeholder contains this text.
 const PLACEHOLDER: &str = "konfig-placeholder";
 /// The members of sops's own block that change whenever a file is encrypted.
 const SOPS_VOLATILE: [&str; 5] = ["mac", "lastmodified", "version", "enc", "created_at"];
@@ -21,7 +26,7 @@ const SOPS_VOLATILE: [&str; 5] = ["mac", "lastmodified", "version", "enc", "crea
 pub fn tokenize(object: &mut Value) {
     let mut to_token = |value: &mut Value| {
         if !is_token(value) {
-            *value = Value::String(format!("{TOKEN}{}", sha256_hex(yaml::serialize(value).as_bytes())));
+            *value = Value::String(format!("{TOKEN_PREFIX}{}", sha256_hex(yaml::serialize(value).as_bytes())));
         }
     };
     each_secret_value(object, &mut to_token);
@@ -37,11 +42,11 @@ pub fn tokenize(object: &mut Value) {
 }
 
 pub fn is_token(value: &Value) -> bool {
-    text(value).starts_with(TOKEN)
+    text(value).starts_with(TOKEN_PREFIX)
 }
 
-/// A copy that may be shown: each token reads `<redacted>`.
-pub fn shown(value: &Value) -> Value {
+/// A copy of `value` that is safe to show, with `<redacted>` in place of each token.
+pub fn redact_tokens(value: &Value) -> Value {
     let mut copy = value.clone();
     each_leaf(Some(&mut copy), "", &mut |_, leaf| {
         if is_token(leaf) {
@@ -51,7 +56,8 @@ pub fn shown(value: &Value) -> Value {
     copy
 }
 
-/// Hides what konfig.ts's redaction leaves: the items of a `SecretList`, and what a SopsSecret left unencrypted.
+/// Redacts the secret values that [`Redaction`](super::Redaction), which follows konfig.ts, leaves readable: those in
+/// the items of a `SecretList`, and those that a SopsSecret left unencrypted.
 pub fn hide_in_entry(entry: &mut Entry) {
     let Entry::Changed { left, right, docs, .. } = entry else { return };
     let mut sides = vec![left, right];
@@ -73,37 +79,58 @@ pub fn hide_in_entry(entry: &mut Entry) {
 
 /// Visits each value of each Secret and SopsSecret in `value`, at any depth.
 pub fn each_secret_value(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    let holders = match text(value.get("kind")) {
+    let secrets = match text(value.get("kind")) {
         kind if kind.eq_ignore_ascii_case("Secret") => std::slice::from_mut(value),
         "SecretList" => items_mut(member_mut(value, &["items"])),
         "SopsSecret" => items_mut(member_mut(value, &["spec", "secretTemplates"])),
         _ => &mut [],
     };
-    for holder in holders {
-        each_member(holder.get_mut("data"), visit);
-        each_member(holder.get_mut("stringData"), visit);
-        each_member(member_mut(holder, &["metadata", "annotations", LAST_APPLIED]), visit);
+    for secret in secrets {
+        each_member(secret.get_mut("data"), visit);
+        each_member(secret.get_mut("stringData"), visit);
+        each_member(member_mut(secret, &["metadata", "annotations", LAST_APPLIED]), visit);
     }
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_secret_value(item, visit)),
-        Value::Object(map) => map.iter_mut().for_each(|(_, member)| each_secret_value(member, visit)),
+        Value::Array(items) => {
+            for item in items {
+                each_secret_value(item, visit);
+            }
+        }
+        Value::Object(map) => {
+            for (_, member) in map.iter_mut() {
+                each_secret_value(member, visit);
+            }
+        }
         _ => {}
     }
 }
 
-/// Each value of a mapping; anything else is visited whole.
+/// Visits each value of a mapping. A value that is not a mapping is visited itself.
 fn each_member(value: Option<&mut Value>, visit: &mut impl FnMut(&mut Value)) {
     match value {
-        Some(Value::Object(map)) => map.iter_mut().for_each(|(_, member)| visit(member)),
+        Some(Value::Object(map)) => {
+            for (_, member) in map.iter_mut() {
+                visit(member);
+            }
+        }
         Some(other) => visit(other),
         None => {}
     }
 }
 
+/// Visits each scalar in `value`, with the key of the nearest mapping member that holds it.
 fn each_leaf(value: Option<&mut Value>, key: &str, visit: &mut impl FnMut(&str, &mut Value)) {
     match value {
-        Some(Value::Object(map)) => map.iter_mut().for_each(|(key, member)| each_leaf(Some(member), key, visit)),
-        Some(Value::Array(items)) => items.iter_mut().for_each(|item| each_leaf(Some(item), key, visit)),
+        Some(Value::Object(map)) => {
+            for (key, member) in map.iter_mut() {
+                each_leaf(Some(member), key, visit);
+            }
+        }
+        Some(Value::Array(items)) => {
+            for item in items {
+                each_leaf(Some(item), key, visit);
+            }
+        }
         Some(leaf) => visit(key, leaf),
         None => {}
     }
@@ -117,39 +144,49 @@ fn items_mut(list: Option<&mut Value>) -> &mut [Value] {
     if let Some(Value::Array(items)) = list { items } else { &mut [] }
 }
 
-/// Where the documents `after` hold fresh ciphertext or a placeholder, puts in what stood there `before`.
-/// Gives the number of documents in which that happened.
-pub fn carry_over(before: &[Value], after: &mut [Value], options: &Options) -> usize {
+/// Replaces each placeholder and each newly encrypted value in `after` by the value at the same place in `before`,
+/// since comparing them would always show a change. Returns the number of documents in which a value was replaced.
+pub fn restore_old_values(before: &[Value], after: &mut [Value], options: &Options) -> usize {
     if !options.placeholders && options.encrypted.is_empty() {
         return 0;
     }
-    let carry_into = |new: &mut Value| {
+    let mut restored_documents = 0;
+    for new in after {
         let identity = Identity::of(new);
-        let Some(old) = before.iter().find(|old| Identity::of(old) == identity) else { return false };
-        let is_fresh =
+        let Some(old) = before.iter().find(|old| Identity::of(old) == identity) else { continue };
+        let is_newly_encrypted =
             matches!(identity.kind, "SopsSecret" | "SealedSecret") && options.encrypted.contains(identity.name);
-        let mut carry = Carry { is_fresh, placeholders: options.placeholders, happened: false };
-        carry.walk(old, new, Place::Plain);
-        carry.happened
-    };
-    after.iter_mut().map(carry_into).filter(|happened| *happened).count()
+        let mut restorer = Restorer { is_newly_encrypted, placeholders: options.placeholders, has_restored: false };
+        restorer.walk(old, new, Place::Plain);
+        if restorer.has_restored {
+            restored_documents += 1;
+        }
+    }
+    restored_documents
 }
 
-struct Carry {
-    is_fresh: bool,
+/// Does the work of [`restore_old_values`] for one document.
+struct Restorer {
+    /// This render encrypted the document, so its ciphertext differs even if the plaintext does not.
+    is_newly_encrypted: bool,
+    /// The document may hold placeholders.
     placeholders: bool,
-    happened: bool,
+    has_restored: bool,
 }
 
+/// The part of a document that a value is in, which says how the value is encoded.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Plain,
+    /// Below `data`.
     Base64,
+    /// Below `sops`, where sops keeps its own metadata.
     SopsBlock,
+    /// Below a SealedSecret's `encryptedData`, or one of [`SOPS_VOLATILE`].
     Ciphertext,
 }
 
-impl Carry {
+impl Restorer {
     fn walk(&mut self, old: &Value, new: &mut Value, place: Place) {
         match new {
             Value::Object(map) => {
@@ -171,21 +208,22 @@ impl Carry {
                     }
                 }
             }
-            Value::String(_) if old.as_str().is_some() && self.is_stand_in(old, new, place) => {
+            Value::String(_) if old.as_str().is_some() && self.cannot_be_compared(old, new, place) => {
                 *new = old.clone();
-                self.happened = true;
+                self.has_restored = true;
             }
             _ => {}
         }
     }
 
-    fn is_stand_in(&self, old: &Value, new: &Value, place: Place) -> bool {
+    fn cannot_be_compared(&self, old: &Value, new: &Value, place: Place) -> bool {
         let is_ciphertext = place == Place::Ciphertext || (is_sops_ciphertext(old) && is_sops_ciphertext(new));
-        (self.is_fresh && is_ciphertext) || (self.placeholders && is_placeholder(text(new), place))
+        (self.is_newly_encrypted && is_ciphertext) || (self.placeholders && is_placeholder(text(new), place))
     }
 }
 
-/// The item of `old` with the same name, or else at the same index.
+/// The item of `old` that has the same `name` as `item`, preferring the one at `index`. Items without a name all count
+/// as having the same one, and so are paired by index.
 fn counterpart<'a>(old: &'a [Value], index: usize, item: &Value) -> Option<&'a Value> {
     let has_same_name = |other: &&Value| other.get("name") == item.get("name");
     old.get(index).filter(has_same_name).or_else(|| old.iter().find(has_same_name))

@@ -7,17 +7,19 @@ use serde::{Deserialize, Serialize};
 use super::Redaction;
 use crate::base::failure::Result;
 use crate::base::text::compare_utf16;
+use crate::manifest::object::text;
 use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
-    /// One per path of either side, sorted.
+    /// One entry for each path that is in either tree, sorted by path.
     pub entries: Vec<Entry>,
 }
 
-/// `left` and `right` are redacted. A side with no document is null; with `docs`, each side is a list.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How one file differs. In `Changed`, `left` and `right` are the file's redacted document on each side, or null if it
+/// has none. If either side has several documents, both are lists, and `docs` compares them one by one.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "_tag")]
 pub enum Entry {
     Same {
@@ -43,7 +45,7 @@ pub enum Entry {
 }
 
 /// One document of a file that has several.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "_tag")]
 pub enum Document {
     Same { key: String },
@@ -58,7 +60,8 @@ impl Diff {
     }
 }
 
-/// Each side maps a path to its YAML text.
+/// Compares two trees, each of which maps a path to its YAML text. Fails if a file that differs between them is not
+/// YAML.
 pub fn diff_files(
     left: &BTreeMap<String, impl AsRef<str>>,
     right: &BTreeMap<String, impl AsRef<str>>,
@@ -70,31 +73,36 @@ pub fn diff_files(
             (None, _) => Entry::MissingLeft { file },
             (_, None) => Entry::MissingRight { file },
             (Some(left), Some(right)) if left == right => Entry::Same { file },
-            (Some(left), Some(right)) => compare(file, read(path, left, redaction)?, read(path, right, redaction)?),
+            (Some(left), Some(right)) => {
+                compare(file, parse_redacted(path, left, redaction)?, parse_redacted(path, right, redaction)?)
+            }
         })
     });
     Ok(Diff { entries: entries.collect::<Result<_>>()? })
 }
 
+/// The keys of both maps, each once, in the order in which JavaScript sorts strings.
 pub(super) fn sorted_keys<'a, L, R>(left: &'a BTreeMap<String, L>, right: &'a BTreeMap<String, R>) -> Vec<&'a String> {
     let mut keys: Vec<_> = left.keys().chain(right.keys()).collect::<BTreeSet<_>>().into_iter().collect();
     keys.sort_by(|a, b| compare_utf16(a, b));
     keys
 }
 
-fn read(path: &str, text: &str, redaction: Redaction) -> Result<Vec<Value>> {
+fn parse_redacted(path: &str, text: &str, redaction: Redaction) -> Result<Vec<Value>> {
     Ok(parse(path, text)?.into_iter().map(|value| redaction.apply(value, None)).collect())
 }
 
-/// The documents that are not empty.
+/// Parses the documents of a file, and leaves out the empty ones.
 pub(super) fn parse(path: &str, text: &str) -> Result<Vec<Value>> {
     let documents = yaml::parse_all(text, Dialect::Kubectl).map_err(|error| error.in_origin(path))?;
     Ok(documents.into_iter().filter(|value| !value.is_null()).collect())
 }
 
+/// Compares the documents of a file that is in both trees. They must be redacted already.
 pub(super) fn compare(file: String, mut left: Vec<Value>, mut right: Vec<Value>) -> Entry {
     if left.len() <= 1 && right.len() <= 1 {
-        let (left, right) = (left.pop().unwrap_or_default(), right.pop().unwrap_or_default());
+        let left = left.pop().unwrap_or_default();
+        let right = right.pop().unwrap_or_default();
         return if left == right { Entry::Same { file } } else { Entry::Changed { file, left, right, docs: None } };
     }
     let docs = pair_documents(&by_key(&left), &by_key(&right));
@@ -104,11 +112,12 @@ pub(super) fn compare(file: String, mut left: Vec<Value>, mut right: Vec<Value>)
     Entry::Changed { file, left: Value::Array(left), right: Value::Array(right), docs: Some(docs) }
 }
 
+/// Indexes documents by `kind|namespace|name`, or by position if they have neither a kind nor a name.
 fn by_key(documents: &[Value]) -> BTreeMap<String, &Value> {
     let key = |index: usize, document: &Value| {
         let metadata = document.get("metadata");
         let parts = [document.get("kind"), metadata.get("namespace"), metadata.get("name")];
-        match parts.map(|part| part.as_str().unwrap_or_default()) {
+        match parts.map(text) {
             ["", _, ""] => format!(":doc:{index}"),
             parts => parts.join("|"),
         }

@@ -1,4 +1,4 @@
-//! The `fields` format.
+//! The `fields` format, for a terminal.
 
 use anstyle::{AnsiColor, Style};
 
@@ -25,7 +25,7 @@ pub fn write(report: &Report, coloured: bool) -> String {
             lines.push(paint(AnsiColor::Red.on_default().bold(), &printable(&text)));
         }
     }
-    lines.extend(rows::remarks(report));
+    lines.extend(rows::notes(report));
     lines.push(format!("Objects: {}", rows::totals(report)));
     lines.join("\n")
 }

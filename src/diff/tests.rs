@@ -48,7 +48,7 @@ fn value() -> impl Strategy<Value = Json> {
     })
 }
 
-/// Files of several documents.
+/// Generates one to three files, each with one to three documents.
 fn files() -> impl Strategy<Value = Vec<Vec<Json>>> {
     let document = (prop::sample::select(vec!["Secret", "ConfigMap", "Thing"]), value());
     prop::collection::vec(prop::collection::vec(document, 1..4), 1..4).prop_map(|files| {
@@ -68,11 +68,17 @@ fn written(files: &[Vec<Json>]) -> Tree {
 
 fn shuffle_keys(value: &mut Json, random: &mut fastrand::Rng) {
     match value {
-        Json::Array(items) => items.iter_mut().for_each(|item| shuffle_keys(item, random)),
+        Json::Array(items) => {
+            for item in items {
+                shuffle_keys(item, random);
+            }
+        }
         Json::Object(map) => {
             let mut members: Vec<_> = std::mem::take(map).into_iter().collect();
             random.shuffle(&mut members);
-            members.iter_mut().for_each(|(_, member)| shuffle_keys(member, random));
+            for (_, member) in &mut members {
+                shuffle_keys(member, random);
+            }
             map.extend(members);
         }
         _ => {}
@@ -84,10 +90,13 @@ proptest! {
 
     #[test]
     fn a_tree_does_not_differ_from_itself_reordered(files in files(), seed: u64) {
-        let (mut reordered, mut random) = (files.clone(), fastrand::Rng::with_seed(seed));
+        let mut reordered = files.clone();
+        let mut random = fastrand::Rng::with_seed(seed);
         for documents in &mut reordered {
             random.shuffle(documents);
-            documents.iter_mut().for_each(|document| shuffle_keys(document, &mut random));
+            for document in documents {
+                shuffle_keys(document, &mut random);
+            }
         }
         let (left, right) = (written(&files), written(&reordered));
         let report = Report::new(&left, &right, &Options::default());
@@ -97,8 +106,9 @@ proptest! {
 
     #[test]
     fn two_values_have_a_changed_field_exactly_when_they_differ(left in value(), right in value()) {
-        // Empty labels count as none, which is not what is being tested.
-        let [left, right] = [left, right].map(|it| serde_json::from_str::<Json>(&it.to_string().replace("labels", "tags")).unwrap());
+        // A diff treats empty labels as absent, which would break this property, so the key is renamed.
+        let rename = |value: Json| serde_json::from_str::<Json>(&value.to_string().replace("labels", "tags")).unwrap();
+        let [left, right] = [left, right].map(rename);
         prop_assert_eq!(fields(left.clone(), right.clone()).is_empty(), left == right);
     }
 
@@ -172,6 +182,7 @@ fn a_file_that_is_not_yaml_still_counts() {
     assert_eq!(report.counts.to_string(), "+0 ~1 -1");
 }
 
+/// A SopsSecret as one run of sops writes it. All that changes from run to run is made from `run`.
 fn sops(run: &str, recipient: &str, keys: &[&str]) -> Json {
     let values = Json::from_iter(keys.iter().map(|key| (*key, format!("ENC[{run}]"))));
     let block =
@@ -218,7 +229,8 @@ fn in_a_preview_placeholders_are_no_change_but_other_values_are() {
 
 /// What a Markdown reader finds outside fenced blocks. Panics if one is left open.
 fn outside_fences(markdown: &str) -> String {
-    let (mut open, mut outside) = (None, String::new());
+    let mut open = None;
+    let mut outside = String::new();
     for line in markdown.split(['\n', '\r']) {
         let ticks = line.trim_start().bytes().take_while(|byte| *byte == b'`').count();
         match open {
