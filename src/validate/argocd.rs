@@ -1,4 +1,5 @@
-//! Output that is sound Kubernetes, but that Argo CD would read as something else, or look for elsewhere.
+//! Finds output that is valid for Kubernetes, but that Argo CD would misread, refuse as too large, or look for in
+//! another place than konfig pushes it to.
 
 use std::path::Path;
 
@@ -24,24 +25,24 @@ pub struct Destination {
     pub url: String,
     /// The branch that Argo CD should sync.
     pub branch: String,
-    /// From the root of the repository.
+    /// The folder that the render is written to, relative to the root of the repository.
     pub path: String,
 }
 
 pub fn check(rendered: &Rendered, destination: Option<&Destination>, findings: &mut Findings) {
     for file in &rendered.files {
-        misread(file, findings);
+        check_misreading(file, findings);
     }
-    sizes(rendered, findings);
+    check_sizes(rendered, findings);
     let Some(destination) = destination else { return };
     for (app, application) in rendered.apps.iter().zip(applications(rendered)) {
         if let Some(application) = application {
-            source(app, application, destination, findings);
+            check_source(app, application, destination, findings);
         }
     }
 }
 
-fn misread(file: &File, findings: &mut Findings) {
+fn check_misreading(file: &File, findings: &mut Findings) {
     let mut found =
         |check, path, message| findings.in_file(check, file, path, Identity::of(&file.object).name, message);
     if file.text.contains(SKIP_MARKER) {
@@ -59,17 +60,18 @@ fn misread(file: &File, findings: &mut Findings) {
     }
 }
 
-fn sizes(rendered: &Rendered, findings: &mut Findings) {
+fn check_sizes(rendered: &Rendered, findings: &mut Findings) {
     let mut totals = vec![0; rendered.apps.len()];
     let mut known_applications = None;
     for file in &rendered.files {
         if let Some(total) = file.app.and_then(|app| totals.get_mut(app)) {
             *total += file.text.len();
         }
-        // JSON escapes can make a text longer, but in practice not by this much.
+        // The limit applies to the object as JSON. That can be longer than the YAML, but in practice not three times as
+        // long, so smaller files need not be measured.
         if file.text.len() > MAX_ANNOTATION_BYTES / 3 {
             let applications = known_applications.get_or_insert_with(|| applications(rendered));
-            too_large_to_apply(file, file.app.and_then(|app| *applications.get(app)?), findings);
+            check_object_size(file, file.app.and_then(|app| *applications.get(app)?), findings);
         }
     }
     for (app, total) in rendered.apps.iter().zip(totals).filter(|(_, total)| *total > MAX_APP_BYTES) {
@@ -81,10 +83,13 @@ fn sizes(rendered: &Rendered, findings: &mut Findings) {
     }
 }
 
-fn too_large_to_apply(file: &File, application: Option<&File>, findings: &mut Findings) {
+fn check_object_size(file: &File, application: Option<&File>, findings: &mut Findings) {
     let size = serde_json::to_vec(&file.object).map_or(0, |json| json.len());
-    let of_app = application.map_or(&[][..], |it| it.object.at(&["spec", "syncPolicy", "syncOptions"]).items());
-    let is_set = |option| has_sync_option(&file.object, option) || of_app.iter().any(|set| text(set) == option);
+    let app_options = match application {
+        Some(application) => application.object.at(&["spec", "syncPolicy", "syncOptions"]).items(),
+        None => &[],
+    };
+    let is_set = |option| has_sync_option(&file.object, option) || app_options.iter().any(|set| text(set) == option);
     if size > MAX_ANNOTATION_BYTES && !is_set("ServerSideApply=true") && !is_set("Replace=true") {
         let message = format!(
             "the object takes {size} bytes, and client-side apply fails above {MAX_ANNOTATION_BYTES}; \
@@ -94,31 +99,34 @@ fn too_large_to_apply(file: &File, application: Option<&File>, findings: &mut Fi
     }
 }
 
-fn source(app: &App, application: &File, destination: &Destination, findings: &mut Findings) {
+/// Reports each field of the Application's `spec.source` that does not point to where its app is pushed.
+fn check_source(app: &App, application: &File, destination: &Destination, findings: &mut Findings) {
     let given = |field| text(application.object.at(&["spec", "source", field]));
-    let mut differs = |field, given: &str, ours: &str| {
-        let message = format!("Argo CD will read '{given}', but konfig pushes this app to '{ours}'");
+    let mut report = |field, given: &str, pushed_to: &str| {
+        let message = format!("Argo CD will read '{given}', but konfig pushes this app to '{pushed_to}'");
         findings.in_file(Check::ApplicationSource, application, &format!("spec.source.{field}"), &app.name, message);
     };
     if repository(given("repoURL")) != repository(&destination.url) {
-        differs("repoURL", &git_url::scrub_url(given("repoURL")), &git_url::scrub_url(&destination.url));
+        report("repoURL", &git_url::scrub_url(given("repoURL")), &git_url::scrub_url(&destination.url));
     }
     if !names_branch(given("targetRevision"), &destination.branch) {
-        differs("targetRevision", given("targetRevision"), &destination.branch);
+        report("targetRevision", given("targetRevision"), &destination.branch);
     }
     let root = Path::new("/");
     let folder = append(&append(root, &destination.path), &app.folder);
     if append(root, given("path")) != folder {
-        differs("path", given("path"), folder.to_string_lossy().trim_start_matches('/'));
+        report("path", given("path"), folder.to_string_lossy().trim_start_matches('/'));
     }
 }
 
+/// A form of `url` that is equal for the HTTPS and SSH URLs of one repository.
 fn repository(url: &str) -> String {
     git_url::identity(url).unwrap_or_else(|| url.to_owned())
 }
 
 fn names_branch(revision: &str, branch: &str) -> bool {
-    // The remote's default branch is not known here, so go by the usual names.
+    // An empty revision or `HEAD` means the remote's default branch. That is not known here, so accept the usual names
+    // for it.
     let is_default = matches!(revision, "" | "HEAD") && matches!(branch, "main" | "master");
     is_default || revision.strip_prefix("refs/heads/").unwrap_or(revision) == branch
 }

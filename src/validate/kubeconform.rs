@@ -10,7 +10,7 @@ use crate::diff;
 use crate::manifest::value::Value;
 use crate::manifest::{File, yaml};
 
-/// The path and text of each file, in which Secrets have lost their values.
+/// The path and text of each file for kubeconform, with the values of Secrets replaced.
 pub fn input(files: &[File]) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
     files.iter().map(|file| {
         let text = without_secret_values(file).map_or(Cow::Borrowed(file.text.as_str()), Cow::Owned);
@@ -18,14 +18,19 @@ pub fn input(files: &[File]) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
     })
 }
 
-/// What kubeconform never sees, it cannot quote. Each value keeps its type, so a wrong one is still found.
+/// The file's text with dummy Secret values, so that kubeconform cannot quote a real one. Each dummy has the type of
+/// the value it replaces, so a wrong type is still found. `None` if the file holds no Secret value.
 fn without_secret_values(file: &File) -> Option<String> {
-    let mut object = file.text.to_ascii_lowercase().contains("secret").then(|| file.object.clone())?;
+    // Most files hold no Secret, and need not be copied.
+    if !file.text.to_ascii_lowercase().contains("secret") {
+        return None;
+    }
+    let mut object = file.object.clone();
     let mut is_changed = false;
     diff::each_secret_value(&mut object, &mut |value| {
         is_changed = true;
         *value = match value {
-            // This word is valid base64 too.
+            // This word is also valid base64, which a value in `data` must be.
             Value::String(_) => "redacted".into(),
             Value::Array(_) => Value::Array(Vec::new()),
             Value::Object(_) => Value::from_iter([]),
@@ -36,7 +41,7 @@ fn without_secret_values(file: &File) -> Option<String> {
     is_changed.then(|| yaml::serialize(&object))
 }
 
-/// Adds what a run on the files in `folder` found to the report.
+/// Adds the result of running kubeconform on the files in `folder` to the report.
 pub fn read_output(report: &mut Report, folder: &Path, exit_code: i32, stdout: &str, stderr: &str) {
     report.kubeconform = stdout.lines().rev().find_map(coverage);
     if exit_code == 0 {
@@ -45,7 +50,7 @@ pub fn read_output(report: &mut Report, folder: &Path, exit_code: i32, stdout: &
     let prefix = format!("{}/", folder.display());
     let mut issues: Vec<_> =
         stdout.lines().filter_map(|line| issues_in(line.strip_prefix(&prefix)?)).flatten().collect();
-    // It reports in the order in which its workers finish.
+    // kubeconform prints in the order in which its workers finish, which differs from run to run.
     issues.sort_by(|a, b| (&a.file, &a.path, &a.message).cmp(&(&b.file, &b.path, &b.message)));
     report.issues.extend(issues);
     let output = format!("{}\n{}", stdout.replace(&prefix, "").trim(), stderr.trim());
@@ -57,18 +62,32 @@ pub fn read_output(report: &mut Report, folder: &Path, exit_code: i32, stdout: &
 fn coverage(line: &str) -> Option<Coverage> {
     let counts = line.strip_prefix("Summary: ")?.split_once(" - ")?.1;
     let count = |name: &str| counts.split(", ").find_map(|part| part.strip_prefix(name)?.trim().parse::<usize>().ok());
-    let (checked, unchecked) = (count("Valid:")? + count("Invalid:")?, count("Skipped:")? + count("Errors:")?);
+    let checked = count("Valid:")? + count("Invalid:")?;
+    let unchecked = count("Skipped:")? + count("Errors:")?;
     Some(Coverage { checked, unchecked, ..Coverage::default() })
 }
 
-/// Reads `<file> - <verdict>`, where the verdict may end in several ` - at '<JSON pointer>': <problem>`.
+/// Reads a line of the form `<file> - <result>`. The result may end in several ` - at '<JSON pointer>': <message>`,
+/// each of which becomes an issue. Otherwise the whole result is one issue.
 fn issues_in(line: &str) -> Option<Vec<Issue>> {
-    let (stem, verdict) = line.split_once(".yaml - ")?;
+    let (stem, result) = line.split_once(".yaml - ")?;
     let file = format!("{stem}.yaml");
-    let problems = verdict.split(" - at '").skip(1).filter_map(|part| part.trim_end().split_once("': "));
-    let problems = problems.filter(|(_, problem)| *problem != "validation failed");
-    let dotted =
-        |pointer: &str| pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
-    let issues: Vec<_> = problems.map(|(pointer, problem)| Issue::error(&file, &dotted(pointer), problem)).collect();
-    Some(if issues.is_empty() { vec![Issue::error(&file, "", verdict)] } else { issues })
+    let mut issues = Vec::new();
+    for part in result.split(" - at '").skip(1) {
+        // "validation failed" says nothing by itself. It only introduces the messages for the fields below.
+        if let Some((pointer, message)) = part.trim_end().split_once("': ")
+            && message != "validation failed"
+        {
+            issues.push(Issue::error(&file, &dotted_path(pointer), message));
+        }
+    }
+    if issues.is_empty() {
+        issues.push(Issue::error(&file, "", result));
+    }
+    Some(issues)
+}
+
+/// Turns a JSON pointer such as `/spec/replicas` into `spec.replicas`.
+fn dotted_path(pointer: &str) -> String {
+    pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~")
 }

@@ -1,4 +1,4 @@
-//! Judges a render before it is written or pushed. These are pure functions: they read no file, run no program and
+//! Validates a render before it is written or pushed. These are pure functions: they read no file, run no program and
 //! need no cluster.
 
 mod argocd;
@@ -27,18 +27,22 @@ use crate::manifest::{File, Identity, Rendered};
 pub struct Options {
     /// Check fields and types against the built-in schemas and CRDs.
     pub schema: bool,
-    /// Run kubeconform.
+    /// Also run kubeconform. `pipeline::validate` does that, since [`check`] runs no program.
     pub strict: bool,
-    /// For `schema`. The render's own CRDs come first.
+    /// More CRDs for the `schema` check. If the render has a CRD for the same kind, that one is used.
     pub crds: Vec<Crd>,
-    /// This and the next two are kubeconform's.
+    /// Passed to kubeconform as `-ignore-missing-schemas`.
     pub ignore_missing_schemas: bool,
+    /// Passed to kubeconform as `-kubernetes-version`.
     pub k8s_version: Option<String>,
+    /// Each is passed to kubeconform as `-schema-location`.
     pub schema_locations: Vec<String>,
-    /// Each is the text of a [`Silence`].
+    /// The checks to silence, each written as a [`Silence`] is parsed.
     pub silence: Vec<String>,
+    /// Make the warnings of the checks errors.
     pub deny_warnings: bool,
-    /// Where the render is pushed, if it is. Output from which Argo CD would lose objects is then an error.
+    /// Where the render will be pushed. If this is set, output from which Argo CD would lose objects is an error and
+    /// not a warning.
     pub destination: Option<Destination>,
     /// If given, a plaintext Secret is an error unless one of these globs matches its `namespace/name`.
     pub allow_plaintext_secrets: Option<Vec<String>>,
@@ -47,38 +51,40 @@ pub struct Options {
 /// Runs every check but kubeconform, which `pipeline::validate` adds.
 pub fn check(rendered: &Rendered, options: &Options) -> Report {
     let mut report = Report::new(rendered.files.len());
-    report.add(reason::STRUCTURAL_VALIDATION_FAILED, structural::structural(&rendered.files));
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, structural::check(&rendered.files));
     let mut findings = Findings::new(&options.silence, &mut report);
     if let Some(allowed) = &options.allow_plaintext_secrets {
-        report.add(reason::PLAINTEXT_SECRET, plaintext::plaintext_secrets(rendered, allowed));
+        report.add(reason::PLAINTEXT_SECRET, plaintext::check(rendered, allowed));
     }
 
     argocd::check(rendered, options.destination.as_ref(), &mut findings);
     references::check(rendered, &mut findings);
     let loses_objects = |check: Check| options.destination.is_some() && check.loses_objects();
-    let mut judged = findings.take(|check| if loses_objects(check) { Severity::Error } else { Severity::Warning });
-    let warnings = judged.extract_if(.., |issue| issue.severity == Severity::Warning).collect::<Vec<_>>();
-    report.add(reason::STRUCTURAL_VALIDATION_FAILED, judged);
+    let mut found = findings.take(|check| if loses_objects(check) { Severity::Error } else { Severity::Warning });
+    let warnings: Vec<_> = found.extract_if(.., |issue| issue.severity == Severity::Warning).collect();
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, found);
 
     if options.schema {
         let (issues, coverage) = schema::check(&rendered.files, &options.crds, &mut findings);
         report.add(reason::SCHEMA_VALIDATION_FAILED, issues.into_iter().chain(findings.take(|_| Severity::Error)));
         report.schema = Some(coverage);
     }
+    // Warnings are added last, so that `WarningsDenied` is the reason only if nothing else failed.
     let severity = if options.deny_warnings { Severity::Error } else { Severity::Warning };
     report.add(reason::WARNINGS_DENIED, warnings.into_iter().map(|issue| Issue { severity, ..issue }));
     report.issues.extend(render_warnings(rendered));
     report
 }
 
-/// Passed on for those who do not see the render's standard error. They have no file, and are never made errors.
+/// The warnings of the render itself, as issues, for readers of the report who do not see the render's standard error.
+/// They name no file, and `deny_warnings` does not make them errors.
 fn render_warnings(rendered: &Rendered) -> impl Iterator<Item = Issue> {
     let distinct: BTreeSet<_> = rendered.warnings.iter().collect();
     distinct.into_iter().map(|warning| Issue { severity: Severity::Warning, ..Issue::error("", "", warning) })
 }
 
-/// The identity that the object will have: one without a namespace gets its app's.
-fn placed<'a>(rendered: &'a Rendered, file: &'a File) -> Identity<'a> {
+/// The identity that the object will have in the cluster. An object without a namespace gets that of its app.
+fn applied_identity<'a>(rendered: &'a Rendered, file: &'a File) -> Identity<'a> {
     let identity = Identity::of(&file.object);
     if identity.namespace.is_empty() {
         Identity { namespace: app_namespace(rendered, file), ..identity }
@@ -87,6 +93,7 @@ fn placed<'a>(rendered: &'a Rendered, file: &'a File) -> Identity<'a> {
     }
 }
 
+/// The namespace of the file's app. It is empty if the file has no app, or the app has no namespace.
 fn app_namespace<'a>(rendered: &'a Rendered, file: &File) -> &'a str {
     file.app.and_then(|app| rendered.apps.get(app)?.namespace.as_deref()).unwrap_or_default()
 }

@@ -7,7 +7,8 @@ use crate::manifest::object::{LAST_APPLIED, is_sops_ciphertext, qualified, text}
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, Rendered};
 
-pub fn plaintext_secrets(rendered: &Rendered, allowed: &[String]) -> Vec<Issue> {
+/// Gives an error for each plaintext Secret whose `namespace/name` matches none of the globs in `allowed`.
+pub fn check(rendered: &Rendered, allowed: &[String]) -> Vec<Issue> {
     let mut issues = Vec::new();
     let mut globs = Vec::new();
     for pattern in allowed {
@@ -34,14 +35,19 @@ pub fn plaintext_secrets(rendered: &Rendered, allowed: &[String]) -> Vec<Issue> 
     issues
 }
 
-/// Errs towards finding one: case does not matter, and anything with `items` is searched as a list, as Argo CD does.
+/// Calls `found` with each plaintext Secret or SopsSecret in `object`, and its kind. `implied_kind` is the kind of an
+/// object that states none, as the items of a `SecretList` may.
+///
+/// Missing a Secret is worse than a false alarm, so this is more lenient than `manifest::list` on purpose. It ignores
+/// the case of keys and kinds, and searches anything that has `items` as a list, as Argo CD does.
 fn each_plaintext_secret(object: &Value, implied_kind: &str, found: &mut impl FnMut(&Value, &str)) {
     let kinds = || members_named(object, "kind").map(text).filter(|kind| !kind.is_empty());
     let is_kind = |wanted: &str| match kinds().next() {
         None => implied_kind == wanted,
         Some(_) => kinds().any(|kind| kind.trim().eq_ignore_ascii_case(wanted)),
     };
-    // Other groups have kinds named Secret that only point to one. Every such group has a dot in its name.
+    // Some CRDs define a kind named Secret that only points to a secret. The group of a CRD always has a dot in its
+    // name.
     if is_kind("Secret") && !Identity::of(object).group.contains('.') && holds_plaintext(object) {
         found(object, "Secret");
     }
@@ -53,15 +59,19 @@ fn each_plaintext_secret(object: &Value, implied_kind: &str, found: &mut impl Fn
     }
 }
 
+/// The members whose key is `name`, ignoring case.
 fn members_named<'a>(object: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
     object.members().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
-/// Each value of `data` and `stringData`, or those themselves if they are no mappings.
+/// The values in `data` and `stringData` that are not empty. If either field is not a mapping, it counts as a value
+/// itself.
 fn values(secret: &Value) -> impl Iterator<Item = &Value> {
-    let maps = members_named(secret, "data").chain(members_named(secret, "stringData"));
-    let values =
-        maps.flat_map(|map| map.members().map(|(_, value)| value).chain(map.as_object().is_none().then_some(map)));
+    let fields = members_named(secret, "data").chain(members_named(secret, "stringData"));
+    let values = fields.flat_map(|field| {
+        let malformed = if field.as_object().is_some() { None } else { Some(field) };
+        field.members().map(|(_, value)| value).chain(malformed)
+    });
     values.filter(|value| !value.is_null() && value.as_str() != Some(""))
 }
 
@@ -69,7 +79,8 @@ fn holds_plaintext(secret: &Value) -> bool {
     values(secret).next().is_some() || !secret.at(&["metadata", "annotations", LAST_APPLIED]).is_null()
 }
 
-/// sops may leave some values readable on purpose, but not all.
+/// Whether a SopsSecret has values, and none of them is ciphertext. One encrypted value is enough to pass, because sops
+/// can be told to leave others readable.
 fn was_never_encrypted(sops_secret: &Value) -> bool {
     let all = || sops_secret.at(&["spec", "secretTemplates"]).items().iter().flat_map(values);
     all().next().is_some() && !all().any(is_sops_ciphertext)

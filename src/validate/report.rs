@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::failure::Failure;
 
 /// How many issues, and how many unchecked kinds, a one-line message names.
-const NAMED: usize = 5;
+const MAX_LISTED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,27 +17,33 @@ pub enum Severity {
     Warning,
 }
 
-/// Its message never holds the value of a Secret.
+/// One error or warning. Its message never holds the value of a Secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Issue {
-    /// Relative to the output folder. It is an app's folder if no one file is at fault, and empty if no app is.
+    /// The file at fault, relative to the output folder. If a whole app is at fault, this is the app's folder. It is
+    /// empty if the issue is about neither.
     pub file: String,
-    /// The field, if one is at fault.
+    /// The path of the field at fault. It is empty if the issue is not about one field.
     pub path: String,
     pub message: String,
     pub severity: Severity,
-    /// The name by which it can be silenced, if it can.
+    /// The name of the check, by which the issue can be silenced. `None` if it cannot be silenced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
 }
 
 impl Issue {
     pub fn error(file: &str, path: &str, message: impl Into<String>) -> Self {
-        let (file, path) = (file.to_owned(), path.to_owned());
-        Issue { file, path, message: message.into(), severity: Severity::Error, check: None }
+        Issue {
+            file: file.to_owned(),
+            path: path.to_owned(),
+            message: message.into(),
+            severity: Severity::Error,
+            check: None,
+        }
     }
 
-    /// `<path>: <message> [<check>]`
+    /// The issue as `<path>: <message> [<check>]`, leaving out the parts that it does not have.
     pub fn without_file(&self) -> String {
         let separator = if self.path.is_empty() { "" } else { ": " };
         let check = self.check.as_ref().map(|check| format!(" [{check}]")).unwrap_or_default();
@@ -45,39 +51,42 @@ impl Issue {
     }
 }
 
-/// How many objects met a schema. Nothing is known about the others.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How many objects were checked against a schema, and how many were not. An unchecked object may be invalid.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Coverage {
     pub checked: usize,
     pub unchecked: usize,
-    /// `<apiVersion> <kind>`. kubeconform does not tell them.
+    /// The `<apiVersion> <kind>` of the unchecked objects. It is empty for kubeconform, whose summary has only counts.
     pub unchecked_kinds: BTreeSet<String>,
 }
 
 impl Coverage {
-    /// ` (argoproj.io/v1alpha1 Application, …)`, or nothing.
+    /// The first unchecked kinds, as in ` (argoproj.io/v1alpha1 Application, …)`. The text is empty if there are none.
     pub fn kinds_in_brackets(&self) -> String {
-        let mut kinds: Vec<_> = self.unchecked_kinds.iter().take(NAMED).map(String::as_str).collect();
-        if self.unchecked_kinds.len() > NAMED {
+        let mut kinds: Vec<_> = self.unchecked_kinds.iter().take(MAX_LISTED).map(String::as_str).collect();
+        if self.unchecked_kinds.len() > MAX_LISTED {
             kinds.push("…");
         }
         if kinds.is_empty() { String::new() } else { format!(" ({})", kinds.join(", ")) }
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
-    /// No issue is an error. This says nothing about objects that had no schema.
+    /// True if no issue is an error and kubeconform, if it ran, passed. Objects that had no schema may still be
+    /// invalid.
     pub valid: bool,
     pub issues: Vec<Issue>,
+    /// How many objects the render has.
     pub objects: usize,
+    /// What the schema check covered. `None` if it did not run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Coverage>,
-    /// Absent also if kubeconform printed no summary.
+    /// What kubeconform covered. `None` if it did not run, or printed no summary.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubeconform: Option<Coverage>,
-    /// There unless `valid`. Its tag is that of the first check that failed.
+    /// Why validation failed, with the tag of the first check that failed. `None` when the render is valid.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
 }
@@ -87,17 +96,20 @@ impl Report {
         Report { valid: true, objects, ..Report::default() }
     }
 
-    /// If there are errors, and none came before, `tag` becomes the reason.
+    /// Adds `issues`, and marks the report as failed if it then has errors. `tag` becomes the tag of the failure,
+    /// unless the report had failed before.
     pub(super) fn add(&mut self, tag: &str, issues: impl IntoIterator<Item = Issue>) {
         self.issues.extend(issues);
-        if let errors @ 1.. = self.with(Severity::Error).count() {
+        let errors = self.with(Severity::Error).count();
+        if errors > 0 {
             let tag = self.failure.as_ref().map_or(tag, |earlier| &earlier.tag);
             self.fail(Failure::new(tag, format!("{errors} issue(s)")));
         }
     }
 
     pub fn fail(&mut self, failure: Failure) {
-        (self.valid, self.failure) = (false, Some(failure));
+        self.valid = false;
+        self.failure = Some(failure);
     }
 
     pub fn with(&self, severity: Severity) -> impl Iterator<Item = &Issue> {
@@ -122,10 +134,11 @@ impl Report {
         parts.join("; ")
     }
 
+    /// The number of issues of one severity, followed by the first few. `None` if there are none.
     fn list(&self, severity: Severity, noun: &str) -> Option<String> {
         let count = self.with(severity).count();
-        let first: Vec<_> = self.with(severity).take(NAMED).map(Issue::to_string).collect();
-        let more = if count > NAMED { "; …" } else { "" };
+        let first: Vec<_> = self.with(severity).take(MAX_LISTED).map(Issue::to_string).collect();
+        let more = if count > MAX_LISTED { "; …" } else { "" };
         (count > 0).then(|| format!("{count} {noun}: {}{more}", first.join("; ")))
     }
 }

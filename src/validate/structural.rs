@@ -1,18 +1,18 @@
-//! The checks that need no schema: the envelope of each object, and its name.
+//! The checks that need no schema: each object's `apiVersion`, `kind`, name, namespace, labels and annotations.
 
 use super::Issue;
 use crate::manifest::value::Value;
 use crate::manifest::{File, Identity};
 
-pub fn structural(files: &[File]) -> Vec<Issue> {
+pub fn check(files: &[File]) -> Vec<Issue> {
     let mut issues = Vec::new();
     for file in files {
-        check(&file.object, &mut |path, message| issues.push(Issue::error(&file.path, path, message)));
+        check_object(&file.object, &mut |path, message| issues.push(Issue::error(&file.path, path, message)));
     }
     issues
 }
 
-fn check(object: &Value, report: &mut impl FnMut(&str, String)) {
+fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
     let metadata = object.get("metadata");
     let name = metadata.get("name");
     for (path, value) in
@@ -22,7 +22,9 @@ fn check(object: &Value, report: &mut impl FnMut(&str, String)) {
             report(path, expected("a string", value));
         }
     }
-    if let Some(problem) = name.as_str().and_then(|_| name_problem(Identity::of(object))) {
+    if name.as_str().is_some()
+        && let Some(problem) = name_problem(Identity::of(object))
+    {
         report("metadata.name", problem);
     }
     match metadata.get("namespace") {
@@ -46,18 +48,14 @@ fn expected(what: &str, found: &Value) -> String {
     format!("expected {what}, found {}", if found.is_null() { "nothing" } else { found.type_name() })
 }
 
+/// Why the API server would refuse the object's name, by the rule for its kind.
 fn name_problem(Identity { group, kind, name, .. }: Identity) -> Option<String> {
     match (group, kind) {
         (_, "Namespace" | "Service") => (!is_label(name)).then(|| not_a_label(name)),
         ("rbac.authorization.k8s.io", "Role" | "ClusterRole" | "RoleBinding" | "ClusterRoleBinding") => {
-            (matches!(name, "." | "..") || name.contains(['/', '%']))
-                .then(|| format!("'{name}' is not a valid RBAC name: it may not be '.' or '..', or hold '/' or '%'"))
+            (!is_path_segment(name)).then(|| not_an_rbac_name(name))
         }
-        _ => (name.len() > 253 || !name.split('.').all(has_label_shape)).then(|| {
-            format!(
-                "'{name}' is not a valid RFC 1123 subdomain: at most 253 of a-z, 0-9, '-' and '.', each part {ENDS}"
-            )
-        }),
+        _ => (!is_subdomain(name)).then(|| not_a_subdomain(name)),
     }
 }
 
@@ -65,6 +63,22 @@ const ENDS: &str = "starting and ending with a letter or digit";
 
 fn not_a_label(name: &str) -> String {
     format!("'{name}' is not a valid RFC 1123 label: at most 63 of a-z, 0-9 and '-', {ENDS}")
+}
+
+fn not_a_subdomain(name: &str) -> String {
+    format!("'{name}' is not a valid RFC 1123 subdomain: at most 253 of a-z, 0-9, '-' and '.', each part {ENDS}")
+}
+
+fn not_an_rbac_name(name: &str) -> String {
+    format!("'{name}' is not a valid RBAC name: it may not be '.' or '..', or hold '/' or '%'")
+}
+
+fn is_path_segment(name: &str) -> bool {
+    !matches!(name, "." | "..") && !name.contains(['/', '%'])
+}
+
+fn is_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(has_label_shape)
 }
 
 fn is_label(name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What only the controller asks for: the guards, and the checks that know where the render is pushed.
+//! Tests of the options that only the controller sets: the plaintext guard, the destination, and the cluster's CRDs.
 
 use serde_json::{Value as Json, json};
 
@@ -47,7 +47,7 @@ fn pushing_to(url: &str, branch: &str, path: &str) -> Options {
 }
 
 #[test]
-fn a_plaintext_secret_is_refused_however_it_is_dressed() {
+fn a_plaintext_secret_is_refused_in_every_form() {
     let values = json!({"stringData": {"word": "sesame"}});
     let secret = object("Secret", "gate", values.clone());
     let applied = json!({"name": "gate", "annotations": {crate::manifest::object::LAST_APPLIED: "sesame"}});
@@ -131,13 +131,15 @@ fn an_application_is_compared_with_where_its_app_is_pushed() {
 }
 
 #[test]
-fn an_installed_crd_is_used_after_its_trip_to_the_render() {
+fn an_installed_crd_is_sent_to_the_render_without_its_descriptions_and_used_there() {
     let schema = json!({"type": "object", "description": "prose", "properties": {"size": {"type": "integer"}}});
     let versions = json!([{"name": "v1", "served": true, "schema": {"openAPIV3Schema": schema}}]);
     let spec = json!({"group": "example.com", "names": {"kind": "Widget"}, "versions": versions});
     let crd = object("CustomResourceDefinition", "w", json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec}));
     let options = Options { schema: true, crds: Vec::from_iter(Crd::from_object(&crd.into())), ..Options::default() };
-    let options = rmp_serde::from_slice(&rmp_serde::to_vec_named(&options).unwrap()).unwrap();
+    let sent = rmp_serde::to_vec_named(&options).unwrap();
+    assert!(!String::from_utf8_lossy(&sent).contains("prose"));
+    let options = rmp_serde::from_slice(&sent).unwrap();
     let report = validate(object("Widget", "w", json!({"apiVersion": "example.com/v1", "size": "big"})), &options);
     assert_eq!(reason(&report), Some("SchemaValidationFailed"));
     let issue = "web/Widget-w.yaml size: expected an integer, found a string";

@@ -1,25 +1,26 @@
-//! Objects that are each valid, but do not fit together: references to nothing, Services without pods, and the like.
+//! Checks the references between objects. It finds objects that are each valid but do not fit together, such as a pod
+//! that refers to a missing Secret, or a Service that selects no pod.
 //!
 //! These checks run on every validation, so each is one pass over the files with hash lookups.
 
+mod namespace_index;
 mod owners;
 mod pods;
-mod scoped;
+mod providers;
 mod services;
-mod supply;
 mod waves;
 
 use rustc_hash::FxHashSet;
 
 use self::pods::{Pod, Reference};
-use self::supply::{Kind, Supplier, Supply};
+use self::providers::{Kind, Provider, Providers};
 use self::waves::Waves;
+use super::applied_identity;
 use super::checks::{Check, Findings};
-use super::placed;
 use crate::manifest::object::qualified;
 use crate::manifest::{File, Identity, Rendered};
 
-/// A file with the identity that its object will have.
+/// A file, with the identity that its object will have in the cluster.
 #[derive(Clone, Copy)]
 struct Object<'a> {
     file: &'a File,
@@ -27,71 +28,88 @@ struct Object<'a> {
 }
 
 pub fn check(rendered: &Rendered, findings: &mut Findings) {
-    let objects: Vec<_> = rendered.files.iter().map(|file| Object { file, id: placed(rendered, file) }).collect();
+    let objects: Vec<_> =
+        rendered.files.iter().map(|file| Object { file, id: applied_identity(rendered, file) }).collect();
     let pods: Vec<_> = objects.iter().filter_map(|object| Pod::of(*object)).collect();
-    let supply = Supply::of(&objects);
-    let outside = provided_but_not_emitted(rendered, &supply, findings);
-    let mut references = References { supply, outside, waves: Waves::of(rendered, findings), findings };
-    pods.iter().for_each(|pod| references.of(pod));
+    let providers = Providers::of(&objects);
+    let declared = check_provides(rendered, &providers, findings);
+    let waves = Waves::of(rendered, findings);
+    let mut checker = PodChecker { providers, declared, waves, findings };
+    for pod in &pods {
+        checker.check(pod);
+    }
     services::check(&objects, &pods, findings);
     owners::check(&objects, findings);
 }
 
-/// Gives what the graph promises and the render lacks, so that the pods that count on it are not reported too.
-/// The group's own `provides` is the way to declare what exists already, and gets no warning.
-fn provided_but_not_emitted<'a>(
+/// Reports each Secret or ConfigMap that a module lists in `provides` but that no module emits.
+///
+/// Returns those, so that the pods that refer to them are not reported as well. The result also holds the `provides`
+/// passed to `fromModules` itself. They declare what already exists in the cluster, and so get no warning.
+fn check_provides<'a>(
     rendered: &'a Rendered,
-    supply: &Supply<'a>,
+    providers: &Providers<'a>,
     findings: &mut Findings,
 ) -> FxHashSet<(Kind, &'a str)> {
     let provided = || rendered.modules.iter().flat_map(|module| module.provides.iter().map(move |key| (module, key)));
     let by_group = provided().filter(|(module, _)| module.name.is_empty());
-    let mut outside: FxHashSet<_> = by_group.filter_map(|(_, key)| Kind::of_dependency(key)).collect();
+    let mut declared: FxHashSet<_> = by_group.filter_map(|(_, key)| Kind::of_dependency(key)).collect();
     for (module, key) in provided() {
         let Some((kind @ (Kind::Secret | Kind::ConfigMap), name)) = Kind::of_dependency(key) else { continue };
-        if supply.find(kind, "", name).next().is_none() && outside.insert((kind, name)) {
+        if providers.find(kind, "", name).next().is_none() && declared.insert((kind, name)) {
             let message = format!("module '{}' provides {kind} '{name}', but no module emits it", module.name);
             findings.in_folder(Check::NotEmitted, &module.name, name, message);
         }
     }
-    outside
+    declared
 }
 
-struct References<'a, 'f> {
-    supply: Supply<'a>,
-    outside: FxHashSet<(Kind, &'a str)>,
+/// Checks that what each pod refers to exists, has the key that the pod reads, and is synced no later than the pod.
+struct PodChecker<'a, 'f> {
+    providers: Providers<'a>,
+    /// The objects that count as existing because a `provides` lists them. See [`check_provides`].
+    declared: FxHashSet<(Kind, &'a str)>,
     waves: Waves,
     findings: &'f mut Findings,
 }
 
-impl<'a> References<'a, '_> {
-    fn of(&mut self, pod: &Pod<'a>) {
+impl<'a> PodChecker<'a, '_> {
+    /// Reports each problem once for a pod, however many of its references have it.
+    fn check(&mut self, pod: &Pod<'a>) {
         let mut reported = FxHashSet::default();
         pod.each_reference(&mut |reference| {
-            let Some((check, message)) = self.fault(pod, reference) else { return };
-            let key = reference.key.filter(|_| check == Check::MissingKey);
-            if reported.insert((check, reference.kind, reference.name, key)) {
+            let Some((check, message)) = self.problem_with(pod, reference) else { return };
+            let missing_key = if check == Check::MissingKey { reference.key } else { None };
+            if reported.insert((check, reference.kind, reference.name, missing_key)) {
                 self.findings.in_file(check, pod.object.file, &pod.path_of(reference), reference.name, message);
             }
         });
     }
 
-    fn fault(&self, pod: &Pod<'a>, reference: &Reference<'a>) -> Option<(Check, String)> {
-        let (Reference { kind, name, key, .. }, namespace) = (*reference, pod.object.id.namespace);
+    /// The check that `reference` fails, with its message. `None` if it passes them all.
+    fn problem_with(&self, pod: &Pod<'a>, reference: &Reference<'a>) -> Option<(Check, String)> {
+        let Reference { kind, name, key, .. } = *reference;
+        let namespace = pod.object.id.namespace;
         let target = || format!("{kind} '{}'", qualified(namespace, name));
-        let suppliers = || self.supply.find(kind, namespace, name);
-        let Some(first) = suppliers().next() else {
-            let exists = self.outside.contains(&(kind, name)) || self.supply.is_made_by_cluster(kind, namespace, name);
-            return (!exists).then(|| (kind.check(), format!("{} is not in this env", target())));
+        let providers = || self.providers.find(kind, namespace, name);
+        let Some(first) = providers().next() else {
+            if self.declared.contains(&(kind, name)) || self.providers.is_made_by_cluster(kind, namespace, name) {
+                return None;
+            }
+            return Some((kind.missing_check(), format!("{} is not in this env", target())));
         };
-        if let Some(key) = key.filter(|key| !suppliers().any(|supplier| supplier.may_hold(key))) {
+        if let Some(key) = key
+            && !providers().any(|provider| provider.may_hold(key))
+        {
             return Some((Check::MissingKey, format!("{} has no key '{key}'", target())));
         }
-        let order = |supplier: &Supplier| self.waves.late(supplier.file, pod.object.file);
-        let (theirs, ours) = order(first).filter(|_| suppliers().all(|supplier| order(supplier).is_some()))?;
-        Some((
-            Check::LateProvider,
-            format!("{} is in sync wave {theirs}, later than this object's wave {ours}", target()),
-        ))
+        let late_waves = |provider: &Provider| self.waves.late(provider.file, pod.object.file);
+        let (provider_wave, pod_wave) = late_waves(first)?;
+        // One provider that is synced in time is enough.
+        if providers().any(|provider| late_waves(provider).is_none()) {
+            return None;
+        }
+        let message = format!("{} is in sync wave {provider_wave}, later than this object's wave {pod_wave}", target());
+        Some((Check::LateProvider, message))
     }
 }

@@ -1,4 +1,5 @@
-//! One object in two places. Two apps undo each other's syncs, and each prunes what the other needs.
+//! Finds objects that are rendered twice. If the copies are in one app, only one is applied. If they are in two, the
+//! apps undo each other's syncs, and each prunes what the other needs.
 
 use std::collections::hash_map::Entry;
 
@@ -20,7 +21,8 @@ pub fn check(objects: &[Object], findings: &mut Findings) {
                 continue;
             }
         };
-        let (one, other) = (folder_of(&first.path), folder_of(&file.path));
+        let one = folder_of(&first.path);
+        let other = folder_of(&file.path);
         let (check, message) = if one == other {
             (Check::RepeatedObject, format!("{} is also in {}, and only one copy is applied", describe(id), first.path))
         } else {

@@ -1,4 +1,5 @@
-//! Providers that Argo CD syncs after their consumers. It waits for a wave to be healthy, so the sync may never end.
+//! Finds providers that are in a later sync wave than their consumers. Argo CD waits for each wave to be healthy before
+//! it starts the next, so such a sync may never end.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,9 +12,10 @@ const WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 #[derive(Default)]
 pub struct Waves {
-    /// The wave of each app's Application; empty if all are in wave 0.
+    /// The wave of each app's Application, indexed like [`Rendered::apps`]. It is empty if all are in wave 0.
     of_apps: Vec<i64>,
-    /// Provider and consumer, for the apps that were reported as a whole.
+    /// The pairs of a providing and a consuming app that were reported from the dependency graph. The references of
+    /// their pods are not reported again.
     reported: FxHashSet<(usize, usize)>,
 }
 
@@ -22,7 +24,7 @@ fn wave(file: &File) -> i64 {
 }
 
 impl Waves {
-    /// Also reports the needs in the dependency graph that only a later app provides.
+    /// Reads the wave of each app, and reports the needs in the dependency graph that only a later app provides.
     pub fn of(rendered: &Rendered, findings: &mut Findings) -> Self {
         if rendered.files.iter().all(|file| file.app.is_some() || wave(file) == 0) {
             return Waves::default();
@@ -34,39 +36,51 @@ impl Waves {
         waves
     }
 
-    /// The waves of the two, if the provider's is later. Between apps, those of their Applications count.
+    /// The waves of `provider` and `consumer`, if the provider is synced later. Within one app the objects' own waves
+    /// count, and between two apps those of their Applications.
     pub fn late(&self, provider: &File, consumer: &File) -> Option<(i64, i64)> {
-        let apps = (provider.app?, consumer.app?);
-        let waves = match apps {
-            (one, other) if one == other => (wave(provider), wave(consumer)),
-            (one, other) => (*self.of_apps.get(one)?, *self.of_apps.get(other)?),
+        let provider_app = provider.app?;
+        let consumer_app = consumer.app?;
+        let is_same_app = provider_app == consumer_app;
+        let (provider_wave, consumer_wave) = if is_same_app {
+            (wave(provider), wave(consumer))
+        } else {
+            (*self.of_apps.get(provider_app)?, *self.of_apps.get(consumer_app)?)
         };
-        // The phase of a hook comes before its wave.
-        let has_phases = || apps.0 == apps.1 && (is_hook(&provider.object) || is_hook(&consumer.object));
-        (waves.0 > waves.1 && !self.reported.contains(&apps) && !has_phases()).then_some(waves)
+        if provider_wave <= consumer_wave || self.reported.contains(&(provider_app, consumer_app)) {
+            return None;
+        }
+        // Argo CD orders by hook phase before it orders by wave, so the waves do not tell when a hook runs.
+        if is_same_app && (is_hook(&provider.object) || is_hook(&consumer.object)) {
+            return None;
+        }
+        Some((provider_wave, consumer_wave))
     }
 
     fn check_graph(&mut self, rendered: &Rendered, applications: &[Option<&File>], findings: &mut Findings) {
         let apps: FxHashMap<_, _> = rendered.apps.iter().enumerate().map(|(index, app)| (&app.name, index)).collect();
-        // What the group provides is there from the start.
-        let place = |name| apps.get(name).map_or((i64::MIN, 0), |app| (self.of_apps[*app], *app));
+        // The `provides` passed to `fromModules` itself belong to no app. They exist already, so they come before every
+        // wave.
+        let wave_and_app = |name| apps.get(name).map_or((i64::MIN, 0), |app| (self.of_apps[*app], *app));
         let mut earliest = FxHashMap::default();
         for module in &rendered.modules {
             for key in &module.provides {
-                let place = place(&module.name);
-                earliest.entry(key).and_modify(|best| *best = place.min(*best)).or_insert(place);
+                let provider = wave_and_app(&module.name);
+                earliest.entry(key).and_modify(|best| *best = provider.min(*best)).or_insert(provider);
             }
         }
         for module in &rendered.modules {
-            let (ours, consumer) = place(&module.name);
+            let (consumer_wave, consumer) = wave_and_app(&module.name);
             let Some(application) = apps.get(&module.name).and_then(|app| applications[*app]) else { continue };
             for key in module.needs.iter().filter(|key| is_in_the_cluster(key)) {
-                let Some(&(theirs, provider)) = earliest.get(key).filter(|(theirs, _)| *theirs > ours) else {
+                let Some(&(provider_wave, provider)) = earliest.get(key) else { continue };
+                if provider_wave <= consumer_wave {
                     continue;
-                };
+                }
                 self.reported.insert((provider, consumer));
                 let message = format!(
-                    "'{}' in sync wave {ours} needs {key}, but its provider '{}' is in the later wave {theirs}",
+                    "'{}' in sync wave {consumer_wave} needs {key}, \
+                     but its provider '{}' is in the later wave {provider_wave}",
                     module.name, rendered.apps[provider].name
                 );
                 findings.in_file(Check::LateProvider, application, "metadata.annotations", &module.name, message);
@@ -75,7 +89,8 @@ impl Waves {
     }
 }
 
-/// Images and secret values are used up by the render itself.
+/// Whether a key of the dependency graph names something that Argo CD syncs. Other needs, such as images and secret
+/// values, are met during the render, so waves do not matter for them.
 fn is_in_the_cluster(key: &str) -> bool {
     let kind = key.split_once(':').map_or("", |(kind, _)| kind);
     matches!(kind, "App" | "Application" | "ConfigMap" | "Namespace" | "Pvc" | "Secret" | "ServiceAccount")

@@ -21,7 +21,7 @@ const fn kind<T: Resource + JsonSchema>() -> Kind {
     Kind { api_version: T::API_VERSION, name: T::KIND, schema: SchemaGenerator::subschema_for::<T> }
 }
 
-/// The stable kinds that a manifest can hold. Of one kind's versions, the preferred comes first.
+/// The stable kinds that a manifest can hold. If a kind has several versions, the preferred one comes first.
 const KINDS: &[Kind] = &[
     kind::<APIService>(),
     kind::<CustomResourceDefinition>(),
@@ -78,7 +78,7 @@ const KINDS: &[Kind] = &[
 
 pub struct Builtins {
     generator: SchemaGenerator,
-    /// The schema of `metadata`, which no CRD spells out.
+    /// The schema of `ObjectMeta`. CRDs do not describe `metadata`, so custom resources are checked against this.
     pub metadata: Json,
 }
 
@@ -98,22 +98,22 @@ impl Builtins {
         if let Some(kind) = KINDS.iter().find(|kind| kind.api_version == api_version && kind.name == name) {
             return Lookup::Found((kind.schema)(&mut self.generator).to_value(), Origin::Builtin);
         }
-        // A CRD's group has a dot in its name, and cannot be one of Kubernetes' own.
-        let is_ours = |kind: &Kind| kind.api_version.split_once('/').is_some_and(|(ours, _)| ours == group);
-        if group.contains('.') && !KINDS.iter().any(is_ours) {
+        // A group with a dot in its name that is not one of Kubernetes' own belongs to a CRD that we were not given.
+        let is_in_group =
+            |kind: &Kind| kind.api_version.split_once('/').is_some_and(|(its_group, _)| its_group == group);
+        if group.contains('.') && !KINDS.iter().any(is_in_group) {
             return Lookup::Unknown;
         }
         if let Some(kind) = KINDS.iter().find(|kind| kind.name == name) {
-            return Lookup::Refused(
-                "apiVersion",
-                format!("{name} is served as {}, not as '{api_version}'", kind.api_version),
-            );
+            let message = format!("{name} is served as {}, not as '{api_version}'", kind.api_version);
+            return Lookup::NotServed { field: "apiVersion", message };
         }
-        // Anything else may be a kind newer than these schemas, unless it is a slip of the finger.
+        // The kind may be newer than these schemas, so it is an error only if it looks like a misspelling.
         let siblings = KINDS.iter().filter(|kind| kind.api_version == api_version).map(|kind| kind.name);
         match nearest(name, siblings).filter(|meant| strsim::osa_distance(meant, name) <= 2) {
             Some(meant) => {
-                Lookup::Refused("kind", format!("{api_version} has no kind '{name}'; did you mean '{meant}'?"))
+                let message = format!("{api_version} has no kind '{name}'; did you mean '{meant}'?");
+                Lookup::NotServed { field: "kind", message }
             }
             None => Lookup::Unknown,
         }

@@ -11,7 +11,8 @@ use crate::manifest::Identity;
 use crate::manifest::object::text;
 use crate::manifest::value::Value;
 
-/// Small enough that a cluster's whole set can be kept and handed to a render.
+/// A CRD reduced to its group, kind and schemas. That makes it small enough for the controller to keep all of a
+/// cluster's CRDs and send them to a render.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Crd {
     group: String,
@@ -21,7 +22,7 @@ pub struct Crd {
 }
 
 impl Crd {
-    /// `None` for any other kind of object.
+    /// `None` if `object` is not a CRD, or lacks a group or a kind.
     pub fn from_object(object: &Value) -> Option<Crd> {
         let Identity { group: "apiextensions.k8s.io", kind: "CustomResourceDefinition", .. } = Identity::of(object)
         else {
@@ -32,7 +33,7 @@ impl Crd {
             spec.get("versions").items().iter().filter(|version| version.get("served").as_bool() == Some(true));
         let with_schema = |version: &Value| {
             let mut schema = version.at(&["schema", "openAPIV3Schema"]).clone();
-            drop_prose(&mut schema);
+            drop_unused_keywords(&mut schema);
             (text(version.get("name")).to_owned(), serde_json::to_string(&schema).unwrap_or_default().into())
         };
         Some(Crd {
@@ -49,8 +50,9 @@ impl Crd {
     pub(super) fn look_up(&self, version: &str) -> Lookup {
         let Some((_, schema)) = self.versions.iter().find(|(name, _)| name == version) else {
             let served: Vec<_> = self.versions.iter().map(|(name, _)| name.as_str()).collect();
-            let why = format!("the CRD of {} does not serve '{version}'; it serves [{}]", self.kind, served.join(", "));
-            return Lookup::Refused("apiVersion", why);
+            let message =
+                format!("the CRD of {} does not serve '{version}'; it serves [{}]", self.kind, served.join(", "));
+            return Lookup::NotServed { field: "apiVersion", message };
         };
         match serde_json::from_str(schema) {
             Ok(schema @ Json::Object(_)) => Lookup::Found(schema, Origin::Crd),
@@ -59,12 +61,17 @@ impl Crd {
     }
 }
 
-fn drop_prose(schema: &mut Value) {
+/// Removes descriptions, examples, CEL rules and null keywords at any depth. Validation reads none of them.
+fn drop_unused_keywords(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.retain(|keyword, value| {
         match (keyword, &mut *value) {
-            ("properties", Value::Object(fields)) => fields.iter_mut().for_each(|(_, field)| drop_prose(field)),
-            ("items" | "additionalProperties", inner) => drop_prose(inner),
+            ("properties", Value::Object(fields)) => {
+                for (_, field) in fields.iter_mut() {
+                    drop_unused_keywords(field);
+                }
+            }
+            ("items" | "additionalProperties", inner) => drop_unused_keywords(inner),
             _ => {}
         }
         !value.is_null() && !matches!(keyword, "description" | "example" | "x-kubernetes-validations")

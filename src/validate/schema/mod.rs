@@ -1,4 +1,5 @@
-//! Fields and types, checked offline: built-in kinds against k8s-openapi's schemas, custom ones against their CRDs.
+//! Checks fields and types without a cluster: built-in kinds against k8s-openapi's schemas, and custom resources
+//! against their CRDs.
 
 mod builtin;
 mod crd;
@@ -16,14 +17,22 @@ use super::{Coverage, Issue};
 use crate::manifest::object::text;
 use crate::manifest::{File, Identity};
 
+/// The result of looking for the schema of an `apiVersion` and `kind`.
 enum Lookup {
     Found(Json, Origin),
-    /// No cluster serves this kind in this version. Holds the field at fault, and why.
-    Refused(&'static str, String),
+    /// The API server would not know this kind in this version. `field` is `apiVersion` or `kind`, whichever is wrong.
+    NotServed {
+        field: &'static str,
+        message: String,
+    },
+    /// We have no schema for this kind, so its objects go unchecked.
     Unknown,
 }
 
-/// Unknown fields go to `findings`, as a cluster newer than our schemas may know them.
+/// Checks each object against its schema. The CRDs among `files` take precedence over those in `given`.
+///
+/// Unknown fields are not returned but added to `findings`, where they can be silenced, because a cluster that is newer
+/// than our schemas may know them.
 pub fn check(files: &[File], given: &[Crd], findings: &mut Findings) -> (Vec<Issue>, Coverage) {
     let rendered: Vec<_> = files.iter().filter_map(|file| Crd::from_object(&file.object)).collect();
     let mut builtins = Builtins::new();
@@ -33,7 +42,8 @@ pub fn check(files: &[File], given: &[Crd], findings: &mut Findings) -> (Vec<Iss
         lookups.entry(type_of(file)).or_insert_with(|| look_up(file, &mut builtins, crds));
     }
     let mut walker = Walker::new(&builtins);
-    let (mut issues, mut coverage) = (Vec::new(), Coverage::default());
+    let mut issues = Vec::new();
+    let mut coverage = Coverage::default();
     for file in files {
         match &lookups[&type_of(file)] {
             Lookup::Found(schema, origin) => {
@@ -45,7 +55,7 @@ pub fn check(files: &[File], given: &[Crd], findings: &mut Findings) -> (Vec<Iss
                     }
                 }
             }
-            Lookup::Refused(path, why) => issues.push(Issue::error(&file.path, path, why)),
+            Lookup::NotServed { field, message } => issues.push(Issue::error(&file.path, field, message)),
             Lookup::Unknown => {
                 let (api_version, kind) = type_of(file);
                 coverage.unchecked += 1;
@@ -62,7 +72,8 @@ fn type_of(file: &File) -> (&str, &str) {
 }
 
 fn look_up<'a>(file: &File, builtins: &mut Builtins, mut crds: impl Iterator<Item = &'a Crd>) -> Lookup {
-    let ((api_version, kind), group) = (type_of(file), Identity::of(&file.object).group);
+    let (api_version, kind) = type_of(file);
+    let group = Identity::of(&file.object).group;
     match crds.find(|crd| crd.defines(group, kind)) {
         Some(crd) => crd.look_up(api_version.rsplit('/').next().unwrap_or_default()),
         None => builtins.look_up(api_version, group, kind),

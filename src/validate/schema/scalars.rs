@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use crate::manifest::value::Value;
 
-/// As Go reads it: padded, with any trailing bits.
+/// Decodes base64 as Go, and so the API server, does: padding is required, and unused trailing bits may be set.
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
@@ -18,7 +18,7 @@ static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)$").expect("the pattern is valid")
 });
 
-/// Compiled patterns. One that does not compile here is not applied.
+/// A cache of compiled `pattern` keywords. A pattern that the `regex` crate cannot compile is not enforced.
 #[derive(Default)]
 pub struct Patterns(FxHashMap<String, Option<Regex>>);
 
@@ -29,7 +29,7 @@ impl Patterns {
     }
 }
 
-/// What was expected, if `value` is something else.
+/// If `value` does not have the type that `schema` asks for, names that type, such as `a string`.
 pub fn wrong_type(value: &Value, schema: &Json) -> Option<&'static str> {
     let is_integer = number(value).is_some_and(|number| number.fract() == 0.0);
     let (fits, expected) = match schema["type"].as_str() {
@@ -47,6 +47,8 @@ pub fn wrong_type(value: &Value, schema: &Json) -> Option<&'static str> {
     (!fits).then_some(expected)
 }
 
+/// The message for the first constraint that `value` breaks: `enum`, `format`, `pattern`, or a limit on its size or
+/// range.
 pub fn out_of_bounds(value: &Value, schema: &Json, patterns: &mut Patterns) -> Option<String> {
     let choices = schema["enum"].as_array().filter(|choices| !choices.is_empty());
     if choices.is_some_and(|choices| !choices.iter().any(|choice| Value::from(choice.clone()) == *value)) {
@@ -59,7 +61,7 @@ pub fn out_of_bounds(value: &Value, schema: &Json, patterns: &mut Patterns) -> O
     }
 }
 
-/// `format` is `int32` or `int64`; any other has no limit.
+/// The message for a number that does not fit its `format`. Only `int32` and `int64` have limits.
 pub fn overflow(value: &Value, format: Option<&str>) -> Option<&'static str> {
     match (format?, number(value)?) {
         ("int32", number) if number < i32::MIN.into() || number > i32::MAX.into() => {

@@ -1,5 +1,5 @@
-//! Walks an object beside its schema, by the API server's rules and not those of JSON Schema: a field that the schema
-//! does not list is refused, and a field with a default is never missing.
+//! Checks an object against its schema. It follows the API server's rules where those differ from JSON Schema: a field
+//! that the schema does not list is refused, and a required field that has a default may be left out.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,8 @@ use crate::base::text::nearest;
 use crate::manifest::value::{Map, Value};
 use crate::manifest::{FieldPath, quantity};
 
-/// Type and field that Kubernetes' schemas call required, but that the API server defaults or lets be empty.
+/// The type and name of each field that Kubernetes' schemas mark as required, but that the API server fills in or
+/// allows to be empty.
 const NOT_REQUIRED: [(&str, &str); 16] = [
     ("CSIDriver", "spec"),
     ("CustomResourceDefinitionVersion", "served"),
@@ -33,34 +34,37 @@ const NOT_REQUIRED: [(&str, &str); 16] = [
 
 static STRING: LazyLock<Json> = LazyLock::new(|| json!({"type": "string"}));
 
+/// Where a schema comes from. The API server has different rules for built-in kinds and for custom resources.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Builtin,
     Crd,
 }
 
-/// Its message never quotes a value of the object.
+/// One way in which an object breaks its schema. The message never quotes a value of the object, which may be secret.
 pub struct Violation {
     pub path: String,
     pub message: String,
     pub is_unknown_field: bool,
 }
 
+/// The schema for one value, and what the walk knows about its context.
 #[derive(Clone, Copy)]
 struct Node<'a> {
     schema: &'a Json,
     origin: Origin,
-    /// For a built-in type.
-    name: &'a str,
-    /// A custom resource has `apiVersion`, `kind` and `metadata`, whatever its schema says.
+    /// The name of the built-in type that `schema` describes, such as `Quantity`. It is empty for any other schema.
+    type_name: &'a str,
+    /// The value is a custom resource, or an object embedded in one. It has `apiVersion`, `kind` and `metadata` even if
+    /// its schema does not list them.
     is_resource: bool,
-    /// From here down, the server drops unknown fields without a word.
-    is_lenient: bool,
+    /// In this value and below it, the API server drops unknown fields silently, so they are not reported.
+    ignores_unknown_fields: bool,
 }
 
 impl<'a> Node<'a> {
     fn child(self, schema: &'a Json) -> Self {
-        Node { schema, name: "", is_resource: schema["x-kubernetes-embedded-resource"] == true, ..self }
+        Node { schema, type_name: "", is_resource: schema["x-kubernetes-embedded-resource"] == true, ..self }
     }
 }
 
@@ -68,40 +72,46 @@ pub struct Walker<'a> {
     builtins: &'a Builtins,
     patterns: Patterns,
     path: FieldPath,
-    problems: Vec<Violation>,
+    violations: Vec<Violation>,
 }
 
 impl<'a> Walker<'a> {
     pub fn new(builtins: &'a Builtins) -> Self {
-        Walker { builtins, patterns: Patterns::default(), path: FieldPath::default(), problems: Vec::new() }
+        Walker { builtins, patterns: Patterns::default(), path: FieldPath::default(), violations: Vec::new() }
     }
 
     pub fn check(&mut self, object: &Value, schema: &'a Json, origin: Origin) -> Vec<Violation> {
-        self.value(object, Node { schema, origin, name: "", is_resource: origin == Origin::Crd, is_lenient: false });
-        let mut problems = std::mem::take(&mut self.problems);
-        // The server drops a custom resource's status after looking for unknown fields, and before anything else.
-        problems.retain(|problem| origin == Origin::Builtin || problem.is_unknown_field || !is_status(&problem.path));
-        problems
+        let is_resource = origin == Origin::Crd;
+        self.value(object, Node { schema, origin, type_name: "", is_resource, ignores_unknown_fields: false });
+        let mut violations = std::mem::take(&mut self.violations);
+        if origin == Origin::Crd {
+            // The API server looks for unknown fields in a custom resource's status, and then drops the status before
+            // it checks anything else.
+            violations.retain(|violation| violation.is_unknown_field || !is_status(&violation.path));
+        }
+        violations
     }
 
     fn value(&mut self, value: &Value, mut node: Node<'a>) {
         if let Some(reference) = node.schema["$ref"].as_str() {
             let Some(target) = self.builtins.resolve(reference) else { return };
-            (node.name, node.schema) = target;
+            (node.type_name, node.schema) = target;
         }
         if value.is_null() && (node.origin == Origin::Builtin || node.schema["nullable"] == true) {
             return;
         }
-        match (node.name, node.schema["oneOf"].as_array()) {
+        match (node.type_name, node.schema["oneOf"].as_array()) {
+            // These types hold arbitrary JSON.
             ("JSON" | "RawExtension" | "FieldsV1", _) => {}
             ("Quantity", _) if quantity::amount(value).is_some() => {}
             ("Quantity", _) => self.report("expected a quantity, such as 100m, 0.5 or 128Mi".to_owned()),
-            // The unions in a CRD's own definition: a schema, or else something simpler.
+            // Among built-in kinds, these unions occur in the definition of a CRD, such as `JSONSchemaPropsOrBool`. The
+            // first choice is a schema, which is a mapping, and the last is the other form.
             (_, Some(choices)) if node.origin == Origin::Builtin => {
                 let choice = if value.as_object().is_some() { choices.first() } else { choices.last() };
-                choice
-                    .into_iter()
-                    .for_each(|choice| self.value(value, Node { is_lenient: true, ..node.child(choice) }));
+                if let Some(choice) = choice {
+                    self.value(value, Node { ignores_unknown_fields: true, ..node.child(choice) });
+                }
             }
             _ => self.typed(value, node),
         }
@@ -109,15 +119,18 @@ impl<'a> Walker<'a> {
 
     fn typed(&mut self, value: &Value, node: Node<'a>) {
         if let Some(expected) = scalars::wrong_type(value, node.schema) {
-            return self.report(format!("expected {expected}, found {}", value.type_name()));
+            self.report(format!("expected {expected}, found {}", value.type_name()));
+            return;
         }
-        // The `format` of an integer in a CRD is not enforced.
-        let width = if node.name == "IntOrString" { Some("int32") } else { node.schema["format"].as_str() };
-        if let Some(problem) = scalars::overflow(value, width).filter(|_| node.origin == Origin::Builtin) {
-            self.report(problem.to_owned());
+        // The API server enforces the `format` of an integer only for built-in kinds.
+        if node.origin == Origin::Builtin {
+            let format = if node.type_name == "IntOrString" { Some("int32") } else { node.schema["format"].as_str() };
+            if let Some(message) = scalars::overflow(value, format) {
+                self.report(message.to_owned());
+            }
         }
-        if let Some(problem) = scalars::out_of_bounds(value, node.schema, &mut self.patterns) {
-            self.report(problem);
+        if let Some(message) = scalars::out_of_bounds(value, node.schema, &mut self.patterns) {
+            self.report(message);
         }
         match value {
             Value::Object(map) => self.mapping(map, node),
@@ -133,7 +146,8 @@ impl<'a> Walker<'a> {
     }
 
     fn mapping(&mut self, map: &Map, node: Node<'a>) {
-        let (fields, others) = (&node.schema["properties"], &node.schema["additionalProperties"]);
+        let fields = &node.schema["properties"];
+        let others = &node.schema["additionalProperties"];
         let is_open = node.schema["x-kubernetes-preserve-unknown-fields"] == true || *others == true;
         for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
             let mark = self.path.enter_key(key);
@@ -144,32 +158,33 @@ impl<'a> Walker<'a> {
                 }
                 (_, Some(field)) => self.value(value, node.child(field)),
                 _ if others.is_object() => self.value(value, node.child(others)),
-                _ if is_open || node.is_lenient => {}
-                _ => self.unknown(key, fields),
+                _ if is_open || node.ignores_unknown_fields => {}
+                _ => self.report_unknown_field(key, fields),
             }
             self.path.leave(mark);
         }
-        self.missing(map, node);
+        self.report_missing_fields(map, node);
     }
 
-    fn unknown(&mut self, key: &str, fields: &Json) {
+    fn report_unknown_field(&mut self, key: &str, fields: &Json) {
         let known = fields.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
         let hint = nearest(key, known).map(|meant| format!("; did you mean '{meant}'?")).unwrap_or_default();
-        let (path, message) = (self.path.as_str().to_owned(), format!("unknown field '{key}'{hint}"));
-        self.problems.push(Violation { path, message, is_unknown_field: true });
+        let message = format!("unknown field '{key}'{hint}");
+        self.violations.push(Violation { path: self.path.as_str().to_owned(), message, is_unknown_field: true });
     }
 
-    fn missing(&mut self, map: &Map, node: Node) {
+    fn report_missing_fields(&mut self, map: &Map, node: Node) {
         if is_status(self.path.as_str()) {
             return;
         }
         let listed = node.schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str);
-        for field in listed.chain(["apiVersion", "kind"].into_iter().filter(|_| node.is_resource)) {
-            let is_excused = match node.origin {
-                Origin::Builtin => field == "metadata" || NOT_REQUIRED.contains(&(node.name, field)),
+        let implied: &[&str] = if node.is_resource { &["apiVersion", "kind"] } else { &[] };
+        for field in listed.chain(implied.iter().copied()) {
+            let may_be_absent = match node.origin {
+                Origin::Builtin => field == "metadata" || NOT_REQUIRED.contains(&(node.type_name, field)),
                 Origin::Crd => !node.schema["properties"][field]["default"].is_null(),
             };
-            if !is_excused && map.get(field).is_none_or(Value::is_null) {
+            if !may_be_absent && map.get(field).is_none_or(Value::is_null) {
                 let mark = self.path.enter_key(field);
                 self.report(format!("the required field '{field}' is missing"));
                 self.path.leave(mark);
@@ -178,7 +193,7 @@ impl<'a> Walker<'a> {
     }
 
     fn report(&mut self, message: String) {
-        self.problems.push(Violation { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
+        self.violations.push(Violation { path: self.path.as_str().to_owned(), message, is_unknown_field: false });
     }
 }
 

@@ -1,14 +1,16 @@
-//! The Secrets, ConfigMaps, accounts and claims that a render brings into being, itself or through an operator.
+//! The Secrets, ConfigMaps, ServiceAccounts and PersistentVolumeClaims that will exist once a render is applied, either
+//! because it holds them or because an operator makes them from one of its objects.
 
 use std::fmt;
 
 use super::Object;
-use super::scoped::Scoped;
+use super::namespace_index::NamespaceIndex;
 use crate::manifest::File;
 use crate::manifest::object::{is_sops_ciphertext, text};
 use crate::manifest::value::Value;
 use crate::validate::checks::Check;
 
+/// The kinds of object that a pod can refer to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Secret,
@@ -18,7 +20,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Reads a key of the dependency graph.
+    /// Splits a key of the dependency graph, such as `Secret:db`, into kind and name. `None` for any other kind.
     pub fn of_dependency(key: &str) -> Option<(Kind, &str)> {
         match key.split_once(':')? {
             ("Secret", name) => Some((Kind::Secret, name)),
@@ -29,8 +31,8 @@ impl Kind {
         }
     }
 
-    /// The check that reports a missing one.
-    pub fn check(self) -> Check {
+    /// The check that reports a reference to a missing object of this kind.
+    pub fn missing_check(self) -> Check {
         match self {
             Kind::Secret => Check::MissingSecret,
             Kind::ConfigMap => Check::MissingConfigMap,
@@ -51,12 +53,14 @@ impl fmt::Display for Kind {
     }
 }
 
-pub struct Supplier<'a> {
+/// The file that provides an object: it holds the object itself, or the resource that an operator makes it from.
+pub struct Provider<'a> {
     pub file: &'a File,
     keys: Keys<'a>,
 }
 
-impl Supplier<'_> {
+impl Provider<'_> {
+    /// False only if the provided Secret or ConfigMap is known to lack `key`.
     pub fn may_hold(&self, key: &str) -> bool {
         match self.keys {
             Keys::Unknown => true,
@@ -66,45 +70,55 @@ impl Supplier<'_> {
     }
 }
 
+/// The keys that a provided Secret or ConfigMap will have.
 #[derive(Clone, Copy)]
 enum Keys<'a> {
-    /// Only the cluster will know.
+    /// The keys cannot be told from the render.
     Unknown,
     /// The keys of these mappings.
     Of([&'a Value; 2]),
-    /// The `secretKey` of each item.
+    /// The `secretKey` of each item, as in the `data` of an ExternalSecret.
     Listed(&'a [Value]),
 }
 
 impl<'a> Keys<'a> {
     fn of_secret(secret: &'a Value) -> Self {
         let maps = [secret.get("data"), secret.get("stringData")];
-        // An empty Secret is there to be filled in by someone, and the cluster adds to a token's.
+        // An empty Secret exists for something else to fill in, and Kubernetes adds keys to a service account token.
         let is_filled_later = maps.iter().all(|map| map.members().next().is_none())
             || text(secret.get("type")) == "kubernetes.io/service-account-token";
         if is_filled_later { Keys::Unknown } else { Keys::Of(maps) }
     }
 }
 
-pub struct Supply<'a> {
-    suppliers: Scoped<'a, (Kind, &'a str), Supplier<'a>>,
-    /// The claim templates of each StatefulSet, under the template's name and the set's.
-    claim_templates: Scoped<'a, (&'a str, &'a str), ()>,
+/// An index of all that a render provides.
+pub struct Providers<'a> {
+    by_name: NamespaceIndex<'a, (Kind, &'a str), Provider<'a>>,
+    /// The claim templates of the StatefulSets, keyed by the name of the template and that of the StatefulSet.
+    claim_templates: NamespaceIndex<'a, (&'a str, &'a str), ()>,
     /// CloudNativePG clusters, which make Secrets named `<cluster>-<role>`.
-    databases: Scoped<'a, &'a str, ()>,
+    databases: NamespaceIndex<'a, &'a str, ()>,
 }
 
-impl<'a> Supply<'a> {
+impl<'a> Providers<'a> {
     pub fn of(objects: &[Object<'a>]) -> Self {
-        let mut supply = Supply { suppliers: Scoped::new(), claim_templates: Scoped::new(), databases: Scoped::new() };
-        objects.iter().for_each(|object| supply.add(*object));
-        supply
+        let mut providers = Providers {
+            by_name: NamespaceIndex::new(),
+            claim_templates: NamespaceIndex::new(),
+            databases: NamespaceIndex::new(),
+        };
+        for object in objects {
+            providers.add(*object);
+        }
+        providers
     }
 
-    pub fn find(&self, kind: Kind, namespace: &'a str, name: &'a str) -> impl Iterator<Item = &Supplier<'a>> {
-        self.suppliers.find((kind, name), namespace)
+    pub fn find(&self, kind: Kind, namespace: &'a str, name: &'a str) -> impl Iterator<Item = &Provider<'a>> {
+        self.by_name.find((kind, name), namespace)
     }
 
+    /// Whether Kubernetes or an operator makes this object under a conventional name, which no object of the render
+    /// spells out.
     pub fn is_made_by_cluster(&self, kind: Kind, namespace: &'a str, name: &'a str) -> bool {
         let (stem, suffix) = name.rsplit_once('-').unwrap_or_default();
         match kind {
@@ -112,6 +126,8 @@ impl<'a> Supply<'a> {
             Kind::ConfigMap => name == "kube-root-ca.crt",
             Kind::Secret => self.databases.count(stem, namespace) > 0,
             Kind::Claim => {
+                // A StatefulSet's claims are named `<template>-<set>-<ordinal>`. Both names may hold dashes, so try
+                // each split.
                 let mut splits = stem.match_indices('-').map(|(at, _)| (&stem[..at], &stem[at + 1..]));
                 suffix.parse::<u32>().is_ok() && splits.any(|names| self.claim_templates.count(names, namespace) > 0)
             }
@@ -119,10 +135,15 @@ impl<'a> Supply<'a> {
     }
 
     fn add(&mut self, Object { file, id }: Object<'a>) {
-        let (object, spec) = (&file.object, file.object.get("spec"));
-        let or_own = |name: &'a Value| name.as_str().filter(|_| !is_sops_ciphertext(name)).unwrap_or(id.name);
+        let object = &file.object;
+        let spec = object.get("spec");
+        // If the name of the Secret to be made is absent or encrypted, assume that it is this object's own name.
+        let or_own_name = |name: &'a Value| match name.as_str() {
+            Some(text) if !is_sops_ciphertext(name) => text,
+            _ => id.name,
+        };
         let mut add =
-            |kind, namespace, name, keys| self.suppliers.insert((kind, name), namespace, Supplier { file, keys });
+            |kind, namespace, name, keys| self.by_name.insert((kind, name), namespace, Provider { file, keys });
         let mut secret = |name, keys| add(Kind::Secret, id.namespace, name, keys);
         match (id.group, id.kind) {
             ("", "Secret") => secret(id.name, Keys::of_secret(object)),
@@ -138,30 +159,32 @@ impl<'a> Supply<'a> {
             }
             (_, "SopsSecret") => {
                 for template in spec.get("secretTemplates").items() {
-                    secret(or_own(template.get("name")), Keys::of_secret(template));
+                    secret(or_own_name(template.get("name")), Keys::of_secret(template));
                 }
             }
             (_, "SealedSecret") => {
                 secret(id.name, Keys::Of([spec.get("encryptedData"), spec.at(&["template", "data"])]))
             }
-            (_, "ExternalSecret") => secret(or_own(spec.at(&["target", "name"])), external_keys(spec)),
+            (_, "ExternalSecret") => secret(or_own_name(spec.at(&["target", "name"])), external_keys(spec)),
             (_, "ClusterExternalSecret") => {
                 let inner = spec.get("externalSecretSpec");
-                let name = inner.at(&["target", "name"]).as_str().unwrap_or(or_own(spec.get("externalSecretName")));
+                let name =
+                    inner.at(&["target", "name"]).as_str().unwrap_or(or_own_name(spec.get("externalSecretName")));
                 add(Kind::Secret, "", name, external_keys(inner));
             }
             ("cert-manager.io", "Certificate") => secret(text(spec.get("secretName")), Keys::Unknown),
             ("trust.cert-manager.io", "Bundle") => add(Kind::ConfigMap, "", id.name, Keys::Unknown),
             ("networking.k8s.io", "Ingress") if asks_for_certificate(object) => {
-                spec.get("tls").items().iter().for_each(|tls| secret(text(tls.get("secretName")), Keys::Unknown));
+                for tls in spec.get("tls").items() {
+                    secret(text(tls.get("secretName")), Keys::Unknown);
+                }
             }
             ("secrets.hashicorp.com", _) => secret(text(spec.at(&["destination", "name"])), Keys::Unknown),
             (_, "OnePasswordItem") => secret(id.name, Keys::Unknown),
             (_, "SecretProviderClass") => {
-                spec.get("secretObjects")
-                    .items()
-                    .iter()
-                    .for_each(|it| secret(text(it.get("secretName")), Keys::Unknown));
+                for secret_object in spec.get("secretObjects").items() {
+                    secret(text(secret_object.get("secretName")), Keys::Unknown);
+                }
             }
             ("postgresql.cnpg.io", "Cluster") => self.databases.insert(id.name, id.namespace, ()),
             _ => {}
@@ -169,6 +192,8 @@ impl<'a> Supply<'a> {
     }
 }
 
+/// The keys of the Secret that an ExternalSecret makes. They are known only if `data` is their one source: `dataFrom`,
+/// a template, or merging into an existing Secret can each add others.
 fn external_keys(spec: &Value) -> Keys<'_> {
     let target = spec.get("target");
     let is_listed = spec.get("dataFrom").items().is_empty()
