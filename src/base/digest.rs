@@ -1,4 +1,4 @@
-//! SHA-256, of bytes and of sequences.
+//! SHA-256 digests of one byte string or of several.
 
 use sha2::{Digest as _, Sha256};
 
@@ -6,7 +6,7 @@ pub fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// A digest of several parts. Each carries its length, so no two sequences run together.
+/// A digest of several parts. Each part is hashed with its length, so `ab`, `c` and `a`, `bc` give different digests.
 #[derive(Clone, Default)]
 pub struct Digest(Sha256);
 

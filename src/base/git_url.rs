@@ -1,13 +1,14 @@
 //! The URLs of git repositories.
 //!
-//! libgit2 is given a URL that was rebuilt from the checked parts, so it cannot find another host in it than we did.
+//! libgit2 never sees the text that the user wrote. It gets a URL rebuilt from the parts that were checked here, so it
+//! cannot parse out a different host than the one that was checked.
 
 use std::fmt;
 
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-/// Why a URL cannot be used. The message shows it without user and password.
+/// Why a URL cannot be used. The message shows the URL without its user and password.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use `{url}`: {why}")]
 pub struct InvalidUrl {
@@ -25,7 +26,7 @@ pub enum Scheme {
     Local,
 }
 
-/// Prints without user and password.
+/// A parsed and checked repository URL. `Display` leaves out the user and password.
 #[derive(Clone)]
 pub struct RemoteUrl {
     pub scheme: Scheme,
@@ -62,6 +63,8 @@ impl RemoteUrl {
         if url.query().is_some() || url.fragment().is_some() {
             return Err("a repository URL has no query or fragment");
         }
+        // In `https://ci:12/34@host/repo`, the `/` in the password makes the login parse as a host, a port and a path,
+        // which messages would then show.
         if scheme != Scheme::Ssh
             && url.path().contains('@')
             && text.matches(':').count() > 1
@@ -79,20 +82,29 @@ impl RemoteUrl {
         })
     }
 
-    /// `user@host:path`, `user@[host:port]:path`, `[user@host:port]:path`, or a plain path.
+    /// Parses `user@host:path`, `user@[host:port]:path`, `[user@host:port]:path`, or a plain path.
     fn parse_without_scheme(text: &str) -> Result<Self, &'static str> {
         let parts = text.split_once("]:").or_else(|| text.split_once(':'));
         let Some((authority, path)) = parts.filter(|(authority, _)| !authority.contains('/')) else {
             return Ok(Self::local(text.to_owned()));
         };
         let authority = authority.replacen('[', "", 1);
-        let (user, host) = authority.rsplit_once('@').map_or((None, &*authority), |(user, host)| (Some(user), host));
+        let (user, host) = match authority.rsplit_once('@') {
+            Some((user, host)) => (Some(user), host),
+            None => (None, authority.as_str()),
+        };
         if path.contains('@') || user.is_some_and(|user| user.contains(':')) {
             return Err("the form user@host:path takes no password, and no `@` in its path");
         }
-        let (host, port) = host.split_once(':').map_or((host, None), |(host, port)| (host, Some(port.parse())));
-        let port = port.transpose().map_err(|_| "its port is not valid; an IPv6 address needs ssh://")?;
-        let (host, user) = (host.to_ascii_lowercase(), user.map(str::to_owned));
+        let (host, port) = match host.split_once(':') {
+            Some((host, port)) => {
+                let port = port.parse().map_err(|_| "its port is not valid; an IPv6 address needs ssh://")?;
+                (host, Some(port))
+            }
+            None => (host, None),
+        };
+        let host = host.to_ascii_lowercase();
+        let user = user.map(str::to_owned);
         Ok(RemoteUrl { scheme: Scheme::Scp, host, port, path: path.to_owned(), user, password: None })
     }
 
@@ -102,9 +114,9 @@ impl RemoteUrl {
 
     fn checked(self) -> Result<Self, &'static str> {
         let is_name = self.host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
-        let is_address = self.host.starts_with('[') && self.scheme != Scheme::Scp;
+        let is_ipv6_address = self.host.starts_with('[') && self.scheme != Scheme::Scp;
         let path = percent_decode_str(&self.path).decode_utf8_lossy();
-        if self.scheme != Scheme::Local && (self.host.is_empty() || !(is_name || is_address)) {
+        if self.scheme != Scheme::Local && (self.host.is_empty() || !(is_name || is_ipv6_address)) {
             Err("it names no valid host")
         } else if !self.is_http() && self.path.is_empty() {
             Err("it names no repository")
@@ -131,18 +143,20 @@ impl RemoteUrl {
         })
     }
 
-    /// `owner/name`: the path without what is optional around it.
+    /// The path without surrounding slashes and without `.git`, such as `owner/name`.
     pub fn name(&self) -> &str {
         let path = self.path.trim_matches('/');
         path.strip_suffix(".git").unwrap_or(path).trim_end_matches('/')
     }
 
-    /// Equal for all the ways to reach one repository, and rarely for two repositories.
+    /// `host/owner/name` in lower case. It is equal for all URLs of one repository. Two repositories share it only if
+    /// they differ in nothing but the port or the case of the path.
     pub fn identity(&self) -> String {
         format!("{}/{}", self.host, self.name().to_lowercase())
     }
 
-    /// Never equal for two repositories.
+    /// `host:port/owner/name`. Unlike [`Self::identity`], it is never equal for two repositories, but it differs
+    /// between the HTTPS and SSH URLs of one.
     pub fn address(&self) -> String {
         format!("{}:{}/{}", self.host, self.port(), self.name())
     }
@@ -168,11 +182,12 @@ pub fn identity(url: &str) -> Option<String> {
     RemoteUrl::parse(url).ok().map(|url| url.identity())
 }
 
-/// The text without user, password, query and fragment. It need not be a valid URL.
+/// Removes the user, password, query and fragment from `url`, which need not be a valid URL.
 pub fn scrub_url(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
-    let rest = rest.rsplit('@').next().unwrap_or_default().split(['?', '#']).next().unwrap_or_default();
-    format!("{scheme}{rest}").replace(char::is_control, "")
+    let after_login = rest.rsplit('@').next().unwrap_or_default();
+    let host_and_path = after_login.split(['?', '#']).next().unwrap_or_default();
+    format!("{scheme}{host_and_path}").replace(char::is_control, "")
 }
 
 #[cfg(test)]

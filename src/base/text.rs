@@ -1,4 +1,5 @@
-//! Bytes as people save them, turned into text; and help with misspelt words.
+//! Helpers for text: decoding files, escaping for display, suggesting a spelling, truncating, and ordering as
+//! JavaScript does.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -46,13 +47,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.chars().take(100).collect::<String>().to_lowercase();
-    let scored = candidates.into_iter().map(|candidate| {
+    let mut best = None;
+    let mut best_distance = usize::MAX;
+    for candidate in candidates {
         let lower = candidate.to_lowercase();
-        let related = word.len().min(lower.len()) > 2 && (lower.starts_with(&word) || word.starts_with(&lower));
-        (strsim::osa_distance(&word, &lower), related, candidate)
-    });
-    let close = scored.filter(|(distance, related, _)| *related || *distance <= word.len().div_ceil(3));
-    close.min_by_key(|(distance, ..)| *distance).map(|(.., candidate)| candidate)
+        let distance = strsim::osa_distance(&word, &lower);
+        let one_starts_the_other =
+            word.len().min(lower.len()) > 2 && (lower.starts_with(&word) || word.starts_with(&lower));
+        let is_close = one_starts_the_other || distance <= word.len().div_ceil(3);
+        if is_close && distance < best_distance {
+            best = Some(candidate);
+            best_distance = distance;
+        }
+    }
+    best
 }
 
 /// JavaScript's order of strings: by UTF-16 code unit.

@@ -11,48 +11,54 @@ use super::{Entry, Source};
 use crate::base::digest::{Digest, sha256_hex};
 use crate::base::lock;
 
-/// Starts the fingerprint of an access that failed.
+/// The first character of the fingerprint of an access that failed.
 const ERROR_PREFIX: char = '!';
 
-/// A question that the render asked of its source.
+/// The ways in which a render can look at a path. Each variant's position goes into [`Inputs::digest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Access {
+enum Access {
     Read,
-    /// Whether it is a file, a folder or absent.
+    /// Asks whether the path is a file, a folder or absent.
     Probe,
-    /// The same, and a file's size.
+    /// Asks what `Probe` does, and also for a file's size.
     Stat,
     List,
     RealPath,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What a render read from its source and its surroundings, and the programs that it ran.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
-    /// Each access, with a fingerprint of its answer; sorted.
-    pub accesses: Vec<(PathBuf, Access, String)>,
+    /// Each access to the source, with a fingerprint of its result, sorted by path.
+    accesses: Vec<(PathBuf, Access, String)>,
     /// The names of the environment variables that were looked up. Values are never recorded.
     pub variables: BTreeSet<String>,
+    /// The project listed all environment variables, so its output may depend on which ones are set.
     pub listed_variables: bool,
+    /// The project's output may depend on the folder in which konfig was started.
     pub used_working_folder: bool,
+    /// The project's output may depend on the order in which the flags were given.
     pub used_flag_order: bool,
-    /// The [`program_fingerprint`] of each program that was run. Another helm may render other bytes.
+    /// The [`program_fingerprint`] of each program that was run, by name. Another build of helm, for example, may
+    /// render different bytes.
     pub programs: BTreeMap<String, String>,
-    /// A program ran whose answer may change at any time, as that of a secret source does.
+    /// The render ran a program whose output can change while all other inputs stay the same, such as one that fetches
+    /// a secret.
     pub ran_source_program: bool,
 }
 
 impl Inputs {
-    /// Whether `source` gives every recorded answer again.
+    /// Whether every recorded access still gives the same result in `source`.
     pub fn hold_in(&self, source: &dyn Source) -> bool {
-        self.accesses.iter().all(|(path, access, answer)| {
-            *answer
-                == match access {
-                    Access::Read => fingerprint(&source.read(path), |bytes| sha256_hex(bytes)),
-                    Access::Probe => fingerprint(&source.stat(path), entry_kind),
-                    Access::Stat => fingerprint(&source.stat(path), entry_with_size),
-                    Access::List => fingerprint(&source.list(path), |names| listing(names)),
-                    Access::RealPath => fingerprint(&source.real_path(path), |real| real.display().to_string()),
-                }
+        self.accesses.iter().all(|(path, access, recorded)| {
+            let current = match access {
+                Access::Read => fingerprint(&source.read(path), |bytes| sha256_hex(bytes)),
+                Access::Probe => fingerprint(&source.stat(path), entry_kind),
+                Access::Stat => fingerprint(&source.stat(path), entry_with_size),
+                Access::List => fingerprint(&source.list(path), |names| listing(names)),
+                Access::RealPath => fingerprint(&source.real_path(path), |real| real.display().to_string()),
+            };
+            current == *recorded
         })
     }
 
@@ -67,7 +73,7 @@ impl Inputs {
         self.programs.iter().all(|(name, known)| *known == program_fingerprint(name, variables))
     }
 
-    /// A digest of the accesses and their answers.
+    /// A digest of the accesses and their results. The other fields are not part of it.
     pub fn digest(&self) -> String {
         let mut digest = Digest::new();
         for (path, access, answer) in &self.accesses {
@@ -77,7 +83,8 @@ impl Inputs {
     }
 }
 
-/// Tells one build of a program on `PATH` from another without running it.
+/// Tells one build of a program from another without running it. The program is looked up on the `PATH` in `variables`,
+/// and the fingerprint is empty if it is not found.
 pub fn program_fingerprint(name: &str, variables: &BTreeMap<String, String>) -> String {
     let folders = variables.get("PATH").into_iter().flat_map(std::env::split_paths);
     folders
@@ -87,9 +94,10 @@ pub fn program_fingerprint(name: &str, variables: &BTreeMap<String, String>) -> 
         .unwrap_or_default()
 }
 
+/// The path, size and modification time of a file on disk.
 pub fn file_fingerprint(path: &Path) -> String {
     let metadata = std::fs::metadata(path).ok();
-    format!("{} {:?}", path.display(), metadata.map(|it| (it.len(), it.modified().ok())))
+    format!("{} {:?}", path.display(), metadata.map(|file| (file.len(), file.modified().ok())))
 }
 
 fn fingerprint<T>(answer: &io::Result<T>, of: impl FnOnce(&T) -> String) -> String {
@@ -111,22 +119,23 @@ fn listing(names: &[String]) -> String {
     sha256_hex(names.join("/").as_bytes())
 }
 
-/// A source that notes each access.
+/// Wraps a source and records each access to it.
 pub struct Recorder {
     source: Arc<dyn Source>,
-    state: Mutex<Notes>,
+    state: Mutex<Recorded>,
 }
 
 impl Clone for Recorder {
     fn clone(&self) -> Self {
-        Recorder { source: self.source.clone(), state: Mutex::new(self.notes().clone()) }
+        Recorder { source: self.source.clone(), state: Mutex::new(self.recorded().clone()) }
     }
 }
 
 #[derive(Clone, Default)]
-struct Notes {
+struct Recorded {
     accesses: BTreeMap<(PathBuf, Access), String>,
-    rest: Inputs,
+    /// The inputs that are not files. Its own `accesses` stays empty.
+    other_inputs: Inputs,
 }
 
 impl Recorder {
@@ -135,12 +144,13 @@ impl Recorder {
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.note(path, Access::Read, self.source.read(path), |bytes| sha256_hex(bytes))
+        self.record(path, Access::Read, self.source.read(path), |bytes| sha256_hex(bytes))
     }
 
-    /// Like [`Self::stat`], for callers that ignore the size.
+    /// Like [`Self::stat`], for callers that ignore the size. The size is not recorded, so a change to it alone does
+    /// not count as a changed input.
     pub fn probe(&self, path: &Path) -> io::Result<Entry> {
-        self.note(path, Access::Probe, self.source.stat(path), entry_kind)
+        self.record(path, Access::Probe, self.source.stat(path), entry_kind)
     }
 
     pub fn is_file(&self, path: &Path) -> bool {
@@ -148,29 +158,29 @@ impl Recorder {
     }
 
     pub fn stat(&self, path: &Path) -> io::Result<Entry> {
-        self.note(path, Access::Stat, self.source.stat(path), entry_with_size)
+        self.record(path, Access::Stat, self.source.stat(path), entry_with_size)
     }
 
     pub fn list(&self, path: &Path) -> io::Result<Vec<String>> {
-        self.note(path, Access::List, self.source.list(path), |names| listing(names))
+        self.record(path, Access::List, self.source.list(path), |names| listing(names))
     }
 
     pub fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        self.note(path, Access::RealPath, self.source.real_path(path), |real| real.display().to_string())
+        self.record(path, Access::RealPath, self.source.real_path(path), |real| real.display().to_string())
     }
 
-    /// Notes an input that is not a file.
+    /// Records an input that is not a file.
     pub fn update(&self, change: impl FnOnce(&mut Inputs)) {
-        change(&mut self.notes().rest);
+        change(&mut self.recorded().other_inputs);
     }
 
     pub fn inputs(&self) -> Inputs {
-        let notes = self.notes();
-        let accesses = notes.accesses.iter().map(|((path, access), answer)| (path.clone(), *access, answer.clone()));
-        Inputs { accesses: accesses.collect(), ..notes.rest.clone() }
+        let recorded = self.recorded();
+        let accesses = recorded.accesses.iter().map(|((path, access), answer)| (path.clone(), *access, answer.clone()));
+        Inputs { accesses: accesses.collect(), ..recorded.other_inputs.clone() }
     }
 
-    fn note<T>(
+    fn record<T>(
         &self,
         path: &Path,
         access: Access,
@@ -178,16 +188,16 @@ impl Recorder {
         of: impl FnOnce(&T) -> String,
     ) -> io::Result<T> {
         let fingerprint = fingerprint(&answer, of);
-        let mut notes = self.notes();
-        let known = notes.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
+        let mut recorded = self.recorded();
+        let known = recorded.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
         if *known != fingerprint {
-            // No answer equals this, so a file that changed during the render never counts as unchanged.
+            // No real fingerprint equals this text, so a file that changed during the render never counts as unchanged.
             *known = "changed while it was read".to_owned();
         }
         answer
     }
 
-    fn notes(&self) -> MutexGuard<'_, Notes> {
+    fn recorded(&self) -> MutexGuard<'_, Recorded> {
         lock(&self.state)
     }
 }

@@ -20,22 +20,23 @@ pub enum Entry {
 
 /// Read-only files under absolute paths. Symbolic links are followed.
 ///
-/// A commit's tree is mounted at [`TREE_ROOT`]. It answers `PermissionDenied` for a path, or a link, that leads outside.
+/// A source that serves a commit's tree shows it at [`TREE_ROOT`], and fails with `PermissionDenied` for a path or a
+/// link that leads outside the tree.
 pub trait Source: Send + Sync {
-    /// Fails with `FileTooLarge` past [`MAX_FILE_BYTES`].
+    /// Fails with `FileTooLarge` if the file is larger than [`MAX_FILE_BYTES`].
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
     fn stat(&self, path: &Path) -> io::Result<Entry>;
     /// The names in a folder, sorted.
     fn list(&self, path: &Path) -> io::Result<Vec<String>>;
     /// The path with every link resolved.
     fn real_path(&self, path: &Path) -> io::Result<PathBuf>;
-    /// Whether other programs find the same files under the same paths.
+    /// Whether these are the real files on disk, so that a program such as helm can open them by the same paths.
     fn is_disk(&self) -> bool {
         false
     }
 }
 
-/// Where evaluated code sees the root of a commit's tree. Nothing on disk is meant.
+/// The path at which a project's code sees the root of a commit's tree. It is virtual, and refers to nothing on disk.
 pub const TREE_ROOT: &str = "/repo";
 
 pub struct Disk;
@@ -73,6 +74,7 @@ impl Source for Disk {
     }
 }
 
+/// Fails with `FileTooLarge` if `size` is above [`MAX_FILE_BYTES`].
 pub fn check_size(size: u64) -> io::Result<()> {
     if size <= MAX_FILE_BYTES {
         return Ok(());
@@ -81,7 +83,7 @@ pub fn check_size(size: u64) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 
-/// Settles `.` and `..` by the text alone.
+/// Resolves `.` and `..` in the text of the path, without looking at any file or link.
 pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
@@ -94,7 +96,7 @@ pub fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-/// Appends `tail` to `base`, even if it starts with `/`.
+/// Appends `tail` to `base` and normalises the result. Unlike `Path::join`, it keeps `base` if `tail` starts with `/`.
 pub fn append(base: &Path, tail: &str) -> PathBuf {
     normalize(&base.join(tail.trim_start_matches('/')))
 }

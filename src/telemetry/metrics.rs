@@ -1,5 +1,8 @@
-//! Prometheus metrics. Labels come from fixed sets, and an env has one series, read from the store at each scrape: a
-//! deleted env leaves nothing behind, and text from a repository never becomes a label.
+//! Prometheus metrics.
+//!
+//! Label values come from fixed sets, so text from a repository never becomes a label. The exception is the one series
+//! per env, which is labelled with its namespace and name. That series is built at each scrape from the envs that
+//! exist, so a deleted env leaves none behind.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -12,7 +15,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-const SECONDS: [f64; 10] = [0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0];
+const BUCKET_SECONDS: [f64; 10] = [0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0];
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -33,8 +36,8 @@ impl Metrics {
     fn new() -> Self {
         Metrics {
             reconciles: Family::default(),
-            reconcile_seconds: Histogram::new(SECONDS),
-            stage_seconds: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            reconcile_seconds: Histogram::new(BUCKET_SECONDS),
+            stage_seconds: Family::new_with_constructor(|| Histogram::new(BUCKET_SECONDS)),
             stage_failures: Family::default(),
             pushes: Family::default(),
             webhooks: Family::default(),
@@ -57,7 +60,8 @@ impl Metrics {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+/// How an attempt to push ended.
+#[derive(Clone, Copy)]
 pub enum Push {
     Pushed,
     LostRace,
@@ -65,7 +69,7 @@ pub enum Push {
     Failed,
 }
 
-/// One env as a scrape sees it.
+/// What a scrape reports about one env.
 pub struct Env {
     pub namespace: String,
     pub name: String,
@@ -96,7 +100,8 @@ pub fn webhook_received(forge: &'static str, result: &'static str) {
     METRICS.webhooks.get_or_create(&[("forge", forge), ("result", result)]).inc();
 }
 
-/// `route` is the pattern that matched, never the path as sent.
+/// Counts an HTTP request. `route` must be the pattern that matched and not the path as sent, which would let any
+/// caller create new series.
 pub fn request_answered(route: &str, status: u16) {
     METRICS.requests.get_or_create(&[("route", route.to_owned()), ("code", status.to_string())]).inc();
 }
@@ -106,13 +111,13 @@ pub(super) fn stage_finished(stage: &'static str, took: Duration, failed: bool) 
     METRICS.stage_failures.get_or_create(&[("stage", stage)]).inc_by(failed.into());
 }
 
-/// The answer to a scrape.
+/// All metrics in the OpenMetrics text format, as the response to a scrape.
 pub fn encode(envs: impl Iterator<Item = Env>) -> Result<String, std::fmt::Error> {
     let ready = Family::<[(&'static str, String); 2], Gauge>::default();
     let states = Family::<Labels<1>, Gauge>::default();
     for env in envs {
         states.get_or_create(&[("state", env.state)]).inc();
-        // Prometheus sets `namespace` to that of the controller's pod.
+        // The label is not called `namespace`, because Prometheus sets that to the namespace of the controller's pod.
         ready.get_or_create(&[("env_namespace", env.namespace), ("name", env.name)]).set(env.is_ready.into());
     }
     let mut registry = METRICS.registry();

@@ -16,7 +16,7 @@ use crate::base::failure::{Failure, Result};
 
 const DEFAULT_LOG_FILTER: &str = "warn,konfig=info";
 
-/// Sends the spans that are still queued when dropped.
+/// Keeps the trace exporter running. Dropping it sends the spans that are still queued.
 pub struct Telemetry(Option<SdkTracerProvider>);
 
 /// Logs to standard error, filtered by `RUST_LOG`, and exports traces if the `OTEL_*` variables ask for it.
@@ -26,7 +26,7 @@ pub fn init() -> Result<Telemetry> {
     let filter = EnvFilter::try_new(directives).map_err(|error| misconfigured(format!("RUST_LOG: {error}")))?;
     let logs = tracing_subscriber::fmt::layer().json().flatten_event(true).with_current_span(false);
     let provider = traces::provider()?;
-    // Only our own spans: those of libraries carry URLs and whole objects.
+    // Only konfig's own spans are exported, because those of libraries carry URLs and whole objects.
     let own_spans = Targets::new().with_target("konfig", Level::INFO);
     let traces =
         provider.as_ref().map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("konfig")));
@@ -59,8 +59,9 @@ pub fn reconcile_span(namespace: &str, name: &str) -> Span {
     span
 }
 
-/// A step of a reconcile or a preview. Running it gives a span, a duration and, on `Err`, a counted failure.
-#[derive(Clone, Copy, Debug)]
+/// A step of a reconcile or a preview. [`Stage::run`] wraps the step in a span, records its duration, and counts an
+/// `Err` as a failure.
+#[derive(Clone, Copy)]
 pub enum Stage {
     Fetch,
     Render,
@@ -98,7 +99,7 @@ impl Stage {
     }
 }
 
-/// An empty variable counts as unset, as OpenTelemetry has it.
+/// Reads an environment variable. An empty one counts as unset, as OpenTelemetry specifies.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

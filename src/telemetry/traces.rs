@@ -9,7 +9,7 @@ use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
 use super::{misconfigured, variable};
 use crate::base::failure::Result;
 
-/// `None` unless the variables ask for traces.
+/// Builds the provider that exports traces. `None` unless the `OTEL_*` variables ask for traces.
 pub fn provider() -> Result<Option<SdkTracerProvider>> {
     if !is_wanted()? {
         return Ok(None);
@@ -39,19 +39,21 @@ fn is_wanted() -> Result<bool> {
     }
 }
 
-/// The variable that decides a setting, and its value: the one for traces comes before the one for all signals.
+/// The name and value of the variable that decides `setting`. The variable for traces takes precedence over the one for
+/// all signals.
 fn otlp_setting(setting: &str) -> Option<(String, String)> {
     let names = [format!("OTEL_EXPORTER_OTLP_TRACES_{setting}"), format!("OTEL_EXPORTER_OTLP_{setting}")];
     names.into_iter().find_map(|name| variable(&name).map(|value| (name, value)))
 }
 
+/// The resource that the SDK detects, with `konfig` as the service name unless a variable gives another.
 fn resource() -> Resource {
     let detected = Resource::builder().build();
     let name = detected.get(&"service.name".into()).filter(|name| !name.as_str().starts_with("unknown_service"));
     Resource::builder().with_service_name(name.unwrap_or_else(|| "konfig".into())).build()
 }
 
-/// Logs once when the collector stops taking spans; the SDK would drop them in silence.
+/// Wraps the OTLP exporter to log a warning when exports start to fail. The SDK would drop the spans silently.
 #[derive(Debug)]
 struct Exporter {
     otlp: opentelemetry_otlp::SpanExporter,
@@ -62,7 +64,7 @@ impl SpanExporter for Exporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let result = self.otlp.export(batch).await;
         let was_failing = self.is_failing.swap(result.is_err(), Ordering::Relaxed);
-        // The error may quote the endpoint, and with it a password.
+        // The error itself is not logged, because it may quote the endpoint's URL and a password in it.
         if result.is_err() && !was_failing {
             tracing::warn!("the OTLP collector is not taking traces");
         }
