@@ -1,6 +1,6 @@
 //! Why a git operation failed.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,17 +24,19 @@ pub enum ErrorKind {
     Unavailable,
 }
 
-/// The message holds no credential.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+/// A failed git operation. Neither the message nor the hint holds a credential, so both may be shown to users.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitError {
     pub kind: ErrorKind,
+    /// What went wrong.
     pub message: String,
+    /// What the user can do about it.
+    hint: Option<String>,
 }
 
 impl GitError {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        GitError { kind, message: message.to_string() }
+        GitError { kind, message: message.to_string(), hint: None }
     }
 
     pub fn authentication(message: impl Display) -> Self {
@@ -48,7 +50,27 @@ impl GitError {
     pub fn damaged(cause: impl Display) -> Self {
         Self::new(ErrorKind::Damaged, format!("the local mirror cannot be used: {cause}"))
     }
+
+    pub(super) fn with_hint(self, hint: &str) -> Self {
+        GitError { hint: Some(hint.to_owned()), ..self }
+    }
+
+    /// Rewrites both the message and the hint.
+    pub(super) fn map_text(self, rewrite: impl Fn(&str) -> String) -> Self {
+        GitError { kind: self.kind, message: rewrite(&self.message), hint: self.hint.as_deref().map(rewrite) }
+    }
 }
+
+impl Display for GitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hint {
+            Some(hint) => write!(f, "{}; {hint}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for GitError {}
 
 impl From<GitError> for Failure {
     fn from(error: GitError) -> Self {
@@ -60,6 +82,19 @@ impl From<GitError> for Failure {
             ErrorKind::Contended => Kind::PushContended,
             ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => Kind::GitUnavailable,
         };
-        Failure::of(kind, error.message)
+        Failure::of(kind, error.message).with_hint(error.hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_is_shown_after_the_message_and_is_masked_like_it() {
+        let error = GitError::authentication("bad sesame").with_hint("replace sesame");
+        let masked = error.map_text(|text| text.replace("sesame", "***"));
+        assert_eq!(masked.to_string(), "bad ***; replace ***");
+        assert_eq!(Failure::from(masked).summary(), "bad ***; replace ***");
     }
 }

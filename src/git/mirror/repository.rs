@@ -197,7 +197,7 @@ impl Session {
         let Shared { url, credentials, .. } = &*self.repository.0;
         let error = match self.deadline.limit(url, self.process.ask(message)).await {
             Ok(answer) => return Ok(answer),
-            Err(error) => GitError::new(error.kind, self.login.scrub(&error.message)),
+            Err(error) => error.map_text(|text| self.login.scrub(text)),
         };
         match (error.kind, &credentials.tokens) {
             (ErrorKind::Authentication, Some(tokens)) => tokens.forget_token().await,

@@ -89,7 +89,7 @@ impl TreeSource {
     }
 
     fn intact<T>(&self, result: Result<T, GitError>) -> io::Result<T> {
-        result.map_err(|error| io::Error::other(self.damage.get_or_init(|| error.message).clone()))
+        result.map_err(|error| io::Error::other(self.damage.get_or_init(|| error.to_string()).clone()))
     }
 }
 

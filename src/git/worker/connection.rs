@@ -24,7 +24,7 @@ pub struct Connection<'a> {
     header: Option<String>,
     has_offered_key: Cell<bool>,
     /// Why a callback stopped the connection; libgit2 would replace the text.
-    refusal: RefCell<Option<String>>,
+    abort_reason: RefCell<Option<GitError>>,
     server_text: RefCell<Vec<u8>>,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Connection<'a> {
             remote,
             header,
             has_offered_key: false.into(),
-            refusal: None.into(),
+            abort_reason: None.into(),
             server_text: Vec::new().into(),
         }
     }
@@ -112,25 +112,23 @@ impl<'a> Connection<'a> {
 
     pub fn explain(&self, error: git2::Error) -> GitError {
         let (url, cause) = (&self.remote.url, error.message().trim());
-        if let Some(why) = self.refusal.take() {
-            return GitError::authentication(format!("{url}: {why}"));
+        if let Some(reason) = self.abort_reason.take() {
+            return reason;
         }
         match (error.code(), error.class()) {
-            (ErrorCode::Certificate, _) => GitError::authentication(format!(
-                "{url}: the server's TLS certificate is not trusted ({cause}); a private CA goes in the Secret's `ca.crt`"
-            )),
-            (ErrorCode::Auth, ErrorClass::Http) if !cause.starts_with("proxy") => {
-                GitError::authentication(format!("{url}: {}", self.refused()))
-            }
-            (ErrorCode::Auth, _) => GitError::authentication(format!("{url}: {cause}")),
+            (ErrorCode::Certificate, _) => self
+                .authentication_error(&format!("the server's TLS certificate is not trusted ({cause})"))
+                .with_hint("a private CA goes in the Secret's `ca.crt`"),
+            (ErrorCode::Auth, ErrorClass::Http) if !cause.starts_with("proxy") => self.login_refused(),
+            (ErrorCode::Auth, _) => self.authentication_error(cause),
             (_, ErrorClass::Ssh) if self.has_offered_key.get() && cause.contains("authenticate") => {
-                GitError::authentication(format!("{url}: {cause}; check the private key and its `password`"))
+                self.authentication_error(cause).with_hint("check the private key and its `password`")
             }
-            (_, ErrorClass::Ssh) if cause.contains("Unable to exchange encryption keys") => GitError::authentication(
-                format!("{url}: {cause}; the server may have no host key of a type that `known_hosts` lists"),
-            ),
+            (_, ErrorClass::Ssh) if cause.contains("Unable to exchange encryption keys") => self
+                .authentication_error(cause)
+                .with_hint("the server may have no host key of a type that `known_hosts` lists"),
             (_, ErrorClass::Http) if cause.ends_with(": 403") => {
-                GitError::authentication(format!("{url}: access is denied (HTTP 403)"))
+                self.authentication_error("access is denied (HTTP 403)")
             }
             // A new token can look like this for some seconds, so it is worth another try.
             (_, ErrorClass::Http) if cause.ends_with(": 404") => {
@@ -141,11 +139,17 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn refused(&self) -> &'static str {
+    fn authentication_error(&self, why: &str) -> GitError {
+        GitError::authentication(format!("{}: {why}", self.remote.url))
+    }
+
+    fn login_refused(&self) -> GitError {
         match self.remote.login {
-            Login::Anonymous => "the server asks for credentials; name a Secret in `secretRef`",
-            Login::Ssh(_) => "the server refused the SSH key",
-            _ => "the server refused the credentials",
+            Login::Anonymous => {
+                self.authentication_error("the server asks for credentials").with_hint("name a Secret in `secretRef`")
+            }
+            Login::Ssh(_) => self.authentication_error("the server refused the SSH key"),
+            Login::Basic { .. } | Login::Bearer(_) => self.authentication_error("the server refused the credentials"),
         }
     }
 
@@ -156,7 +160,7 @@ impl<'a> Connection<'a> {
             Login::Ssh(ssh) if wanted.contains(CredentialType::SSH_MEMORY) && !self.has_offered_key.replace(true) => {
                 Cred::ssh_key_from_memory(&ssh.user, None, &ssh.key, ssh.passphrase.as_deref())
             }
-            _ => Err(self.refuse(self.refused().to_owned())),
+            _ => Err(self.abort(self.login_refused())),
         }
     }
 
@@ -165,11 +169,13 @@ impl<'a> Connection<'a> {
         if ssh.host_keys.iter().any(|key| Some(&key.base64) == presented.as_ref()) {
             return Ok(CertificateCheckStatus::CertificateOk);
         }
-        Err(self.refuse(format!("the host key of {} is not one that the Secret's `known_hosts` lists", ssh.host_name)))
+        let why = format!("the host key of {} is not one that the Secret's `known_hosts` lists", ssh.host_name);
+        Err(self.abort(self.authentication_error(&why)))
     }
 
-    fn refuse(&self, why: String) -> git2::Error {
-        self.refusal.replace(Some(why));
+    /// Returns the error with which a callback stops the connection, and saves `reason` for [`Self::explain`].
+    fn abort(&self, reason: GitError) -> git2::Error {
+        self.abort_reason.replace(Some(reason));
         git2::Error::from_str("refused")
     }
 }
