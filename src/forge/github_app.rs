@@ -20,18 +20,26 @@ use crate::git::{ErrorKind, GitError, Keys, Login, Route, TokenSource, check_hos
 
 type Result<T, E = GitError> = std::result::Result<T, E>;
 
-/// The part of a token's life after which it is replaced.
+/// The fraction of a token's lifetime after which it is replaced.
 const RENEW_AT: f64 = 0.8;
 
 struct App {
     id: String,
+    /// The app's private RSA key in PEM form.
     key: String,
     api: Url,
+    /// The id of the app's installation. If the Secret gives none, it is looked up by `owner` or else by `repository`.
     installation: Option<String>,
+    /// The organisation or user that installed the app.
     owner: Option<String>,
-    /// `owner/name`.
+    /// The repository, as `owner/name`.
     repository: String,
-    token: Mutex<Option<(String, SystemTime)>>,
+    token: Mutex<Option<CachedToken>>,
+}
+
+struct CachedToken {
+    token: String,
+    renew_at: SystemTime,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +48,7 @@ struct Installation {
 }
 
 #[derive(Deserialize)]
-struct Token {
+struct TokenResponse {
     token: String,
     expires_at: String,
 }
@@ -56,7 +64,8 @@ pub fn read(keys: Keys, url: &RemoteUrl, allowed_hosts: Option<&[String]>) -> Re
     let api = Url::parse(api.as_deref().unwrap_or("https://api.github.com")).ok();
     let api = api.filter(|api| matches!(api.scheme(), "http" | "https"));
     let api = api.ok_or_else(|| GitError::authentication("the GitHub App's base URL is not an http(s) URL"))?;
-    let (host, port) = (api.host_str().unwrap_or_default(), api.port_or_known_default().unwrap_or_default());
+    let host = api.host_str().unwrap_or_default();
+    let port = api.port_or_known_default().unwrap_or_default();
     check_host(allowed_hosts, "the GitHub App's token endpoint", host, port)?;
     Ok(Some(Box::new(App {
         id,
@@ -83,21 +92,23 @@ impl TokenSource for App {
 
 impl App {
     async fn valid_token(&self, route: &Route) -> Result<String> {
-        let mut held = self.token.lock().await;
+        let mut cached = self.token.lock().await;
         let now = SystemTime::now();
-        if let Some((token, renew_at)) = &*held
+        if let Some(CachedToken { token, renew_at }) = &*cached
             && now < *renew_at
         {
             return Ok(token.clone());
         }
-        let Token { token, expires_at } = self.request_token(route).await?;
-        let life = humantime::parse_rfc3339_weak(&expires_at).ok().and_then(|end| end.duration_since(now).ok());
-        *held = Some((token.clone(), now + life.unwrap_or_default().mul_f64(RENEW_AT)));
+        let TokenResponse { token, expires_at } = self.request_token(route).await?;
+        // If the expiry is unreadable or past, the lifetime is zero and the token is used only this once.
+        let expires_at = humantime::parse_rfc3339_weak(&expires_at).unwrap_or(now);
+        let lifetime = expires_at.duration_since(now).unwrap_or_default();
+        *cached = Some(CachedToken { token: token.clone(), renew_at: now + lifetime.mul_f64(RENEW_AT) });
         Ok(token)
     }
 
-    async fn request_token(&self, route: &Route) -> Result<Token> {
-        let client = client(route).map_err(unreachable)?;
+    async fn request_token(&self, route: &Route) -> Result<TokenResponse> {
+        let client = client(route).map_err(cannot_reach)?;
         let jwt =
             self.jwt().map_err(|_| GitError::authentication("`githubAppPrivateKey` is not an RSA key in PEM form"))?;
         let installation = match &self.installation {
@@ -114,12 +125,11 @@ impl App {
             let path = [kind].into_iter().chain(name.split('/')).chain(["installation"]);
             send(client.get(self.endpoint(path)).bearer_auth(jwt))
         };
-        match &self.owner {
-            None => ask("repos", &self.repository).await,
-            Some(owner) => match ask("orgs", owner).await {
-                Err(error) if error.kind == ErrorKind::Authentication => ask("users", owner).await,
-                answer => answer,
-            },
+        let Some(owner) = &self.owner else { return ask("repos", &self.repository).await };
+        // The Secret does not say whether the owner is an organisation or a user, so both are tried.
+        match ask("orgs", owner).await {
+            Err(error) if error.kind == ErrorKind::Authentication => ask("users", owner).await,
+            answer => answer,
         }
     }
 
@@ -131,7 +141,8 @@ impl App {
         url
     }
 
-    /// Dated a minute back, for clocks that differ. GitHub accepts at most ten minutes.
+    /// The JSON Web Token with which the app authenticates to GitHub. It is dated a minute back in case the clocks
+    /// differ, and is valid for ten minutes from then, the most that GitHub accepts.
     fn jwt(&self) -> Result<String, openssl::error::ErrorStack> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO).as_secs();
         let claims = json!({ "iss": self.id, "iat": now.saturating_sub(60), "exp": now + 540 });
@@ -157,22 +168,25 @@ fn client(route: &Route) -> reqwest::Result<Client> {
     builder.build()
 }
 
-/// The answer's body is never quoted: the endpoint is whatever the Secret names.
+/// Sends a request to GitHub's API. Errors never quote the response body, because a Secret can name any server as the
+/// endpoint and could so be used to read from it.
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let response = request.header("Accept", "application/vnd.github+json").send().await.map_err(unreachable)?;
+    let response = request.header("Accept", "application/vnd.github+json").send().await.map_err(cannot_reach)?;
     let status = response.status();
-    let is_limited = status == StatusCode::TOO_MANY_REQUESTS
+    let is_rate_limited = status == StatusCode::TOO_MANY_REQUESTS
         || response.headers().get("x-ratelimit-remaining").is_some_and(|remaining| remaining == "0");
     let message = format!("GitHub gave the app no token: {} answered {status}", response.url().path());
-    match status {
-        _ if status.is_success() => response.json().await.map_err(|_| GitError::unavailable(message)),
-        _ if status.is_server_error() || is_limited => Err(GitError::unavailable(message)),
-        _ => Err(GitError::authentication(message)),
+    if status.is_success() {
+        response.json().await.map_err(|_| GitError::unavailable(message))
+    } else if status.is_server_error() || is_rate_limited {
+        Err(GitError::unavailable(message))
+    } else {
+        Err(GitError::authentication(message))
     }
 }
 
-fn unreachable(error: reqwest::Error) -> GitError {
+fn cannot_reach(error: reqwest::Error) -> GitError {
     let error = error.without_url();
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().unwrap_or(&error);
-    GitError::unavailable(format!("cannot reach the GitHub App's token endpoint: {cause}"))
+    let root_cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().unwrap_or(&error);
+    GitError::unavailable(format!("cannot reach the GitHub App's token endpoint: {root_cause}"))
 }

@@ -1,4 +1,6 @@
-//! How each forge proves a webhook and words a push.
+//! How each forge authenticates its webhooks, and how it describes a push.
+
+use std::borrow::Cow;
 
 use axum::http::HeaderMap;
 use hmac::{Hmac, KeyInit, Mac};
@@ -6,6 +8,8 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+// The URL of a webhook names its forge. Headers could not tell, because several forges send the same ones. The doc
+// comment below is published in the OpenAPI document.
 /// Chosen by the route, because header names overlap.
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -16,11 +20,11 @@ pub enum Forge {
     Bitbucket,
 }
 
-/// What a forge says was pushed. It is only a hint to fetch.
+/// What a forge says was pushed. It only prompts a fetch, and commits are never taken from it.
 pub struct Push {
-    /// The repository, under each of its URLs.
+    /// Every URL that the event gives for the repository.
     pub urls: Vec<String>,
-    /// Full names, such as `refs/heads/main`.
+    /// The full names of the refs that changed, such as `refs/heads/main`.
     pub refs: Vec<String>,
     pub default_branch: Option<String>,
 }
@@ -35,6 +39,8 @@ impl Forge {
         }
     }
 
+    /// The header that proves that the sender knows the webhook's secret. GitLab sends the secret itself, and the
+    /// others send an HMAC of the body.
     pub fn proof_header(self) -> &'static str {
         match self {
             Forge::GitHub => "X-Hub-Signature-256",
@@ -53,56 +59,73 @@ impl Forge {
         }
     }
 
-    /// Takes the same time however much of the proof is right.
+    /// Whether `proof`, the value of [`Self::proof_header`], is right for this secret and body. The comparison takes
+    /// the same time however much of the proof is right.
     pub fn proves(self, proof: &[u8], secret: &[u8], body: &[u8]) -> bool {
-        let signature = match self {
-            Forge::GitLab => return openssl::memcmp::eq(&Sha256::digest(proof), &Sha256::digest(secret)),
-            Forge::Gitea => Some(proof),
-            Forge::GitHub | Forge::Bitbucket => proof.strip_prefix(b"sha256="),
-        };
-        let (Some(Ok(signature)), Ok(mac)) = (signature.map(hex::decode), Hmac::<Sha256>::new_from_slice(secret))
-        else {
-            return false;
-        };
-        mac.chain_update(body).verify_slice(&signature).is_ok()
+        match self {
+            // `memcmp::eq` needs inputs of equal length, so their digests are compared.
+            Forge::GitLab => openssl::memcmp::eq(&Sha256::digest(proof), &Sha256::digest(secret)),
+            Forge::Gitea => is_hmac_of(proof, secret, body),
+            Forge::GitHub | Forge::Bitbucket => {
+                proof.strip_prefix(b"sha256=").is_some_and(|signature| is_hmac_of(signature, secret, body))
+            }
+        }
     }
 
-    /// `None` for a ping or any other event.
+    /// Reads the push that a webhook reports. Returns `None` for a ping or any other event that is not a push.
     pub fn read_push(self, headers: &HeaderMap, body: &[u8]) -> Result<Option<Push>, String> {
         let event = headers.get(self.event_header()).ok_or_else(|| format!("{} is missing", self.event_header()))?;
-        let pushes: &[&str] = match self {
+        let push_events: &[&str] = match self {
             Forge::GitHub => &["push"],
             Forge::GitLab => &["Push Hook", "Tag Push Hook"],
             Forge::Gitea => &["push", "delete"],
             Forge::Bitbucket => &["repo:push", "repo:refs_changed"],
         };
-        if !pushes.iter().any(|push| event == push) {
+        if !push_events.iter().any(|name| event == name) {
             return Ok(None);
         }
-        // GitHub and Gitea can be set to send a form with the JSON in one field.
-        let form = (!body.trim_ascii_start().starts_with(b"{")).then(|| url::form_urlencoded::parse(body));
-        let field = form.into_iter().flatten().find(|(name, _)| name == "payload");
-        let json = field.as_ref().map_or(body, |(_, json)| json.as_bytes());
-        let push =
-            serde_json::from_slice::<Payload>(json).map_err(|error| format!("not a push event: {error}"))?.push();
-        if push.urls.is_empty() { Err("the event names no repository".to_owned()) } else { Ok(Some(push)) }
+        let field = form_payload(body);
+        let json = field.as_deref().map_or(body, str::as_bytes);
+        let payload: Payload = serde_json::from_slice(json).map_err(|error| format!("not a push event: {error}"))?;
+        let push = payload.into_push();
+        if push.urls.is_empty() {
+            return Err("the event names no repository".to_owned());
+        }
+        Ok(Some(push))
     }
 }
 
-/// The fields that we read, of all forges at once; their names do not clash.
+/// Whether `hex_signature` is the HMAC-SHA256 of `body` under `secret`.
+fn is_hmac_of(hex_signature: &[u8], secret: &[u8], body: &[u8]) -> bool {
+    let Ok(signature) = hex::decode(hex_signature) else { return false };
+    let Ok(mac) = Hmac::<Sha256>::new_from_slice(secret) else { return false };
+    mac.chain_update(body).verify_slice(&signature).is_ok()
+}
+
+/// GitHub and Gitea can be set to send a form, with the JSON in its `payload` field. Returns that field, or `None` if
+/// the body is no such form.
+fn form_payload(body: &[u8]) -> Option<Cow<'_, str>> {
+    if body.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
+    let (_, json) = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")?;
+    Some(json)
+}
+
+/// The fields of a push event that we read. One type serves all forges, because their field names do not clash.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Payload {
     #[serde(rename = "ref")]
     reference: Option<String>,
-    /// With this, `ref` is a short name.
+    /// Whether `ref` is a branch or a tag. If this is present, `ref` is a short name.
     ref_type: Option<String>,
     repository: Option<Repository>,
-    /// GitLab.
+    /// GitLab describes the repository here.
     project: Option<Repository>,
-    /// Bitbucket Cloud.
+    /// Bitbucket Cloud lists the changed refs here.
     push: Changes,
-    /// Bitbucket Data Center.
+    /// Bitbucket Data Center lists the changed refs here.
     changes: Vec<Change>,
 }
 
@@ -135,6 +158,7 @@ struct Changes {
     changes: Vec<Change>,
 }
 
+/// One changed ref. Bitbucket Data Center sends `ref`. Bitbucket Cloud sends `new`, or only `old` for a deleted ref.
 #[derive(Deserialize)]
 struct Change {
     new: Option<ShortRef>,
@@ -161,17 +185,26 @@ impl ShortRef {
     }
 }
 
+impl Change {
+    fn full_name(self) -> Option<String> {
+        match self.reference {
+            Some(reference) => Some(reference.id),
+            None => self.new.or(self.old).map(ShortRef::full_name),
+        }
+    }
+}
+
 impl Payload {
-    fn push(self) -> Push {
-        let named = self.reference.map(|name| match self.ref_type {
-            Some(kind) => ShortRef { kind, name }.full_name(),
-            None => name,
-        });
-        let changed = self.changes.into_iter().chain(self.push.changes).filter_map(|change| {
-            change.reference.map(|full| full.id).or_else(|| change.new.or(change.old).map(ShortRef::full_name))
-        });
-        let mut push =
-            Push { urls: Vec::new(), refs: named.into_iter().chain(changed).collect(), default_branch: None };
+    fn into_push(self) -> Push {
+        let mut push = Push { urls: Vec::new(), refs: Vec::new(), default_branch: None };
+        if let Some(name) = self.reference {
+            push.refs.push(match self.ref_type {
+                Some(kind) => ShortRef { kind, name }.full_name(),
+                None => name,
+            });
+        }
+        let changes = self.changes.into_iter().chain(self.push.changes);
+        push.refs.extend(changes.filter_map(Change::full_name));
         for repository in self.repository.into_iter().chain(self.project) {
             let Repository { clone_url, ssh_url, git_http_url, git_ssh_url, default_branch, links } = repository;
             push.urls.extend([clone_url, ssh_url, git_http_url, git_ssh_url].into_iter().flatten());
