@@ -14,13 +14,14 @@ pub enum ErrorKind {
     Authentication,
     RefNotFound,
     UrlNotAllowed,
-    /// The server said no to a push.
+    /// The server refused a push.
     Rejected,
     /// Other writers kept winning the race for the branch.
     Contended,
     Timeout,
-    /// The mirror could not be read. It is thrown away.
+    /// The local mirror could not be read or written. It is discarded, and the next fetch starts a new one.
     Damaged,
+    /// Any other failure, such as a server that cannot be reached.
     Unavailable,
 }
 

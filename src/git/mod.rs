@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! mirror/    the controller's side: Git -> Repository (URL and credential) -> Store (packs on disk)
-//! worker/    the child process that a Repository starts for each connection
-//! remote/    what both know of a remote: its credentials, its refs, and the messages between the two
+//! worker/    the child process that a Repository starts for each fetch, push or compaction
+//! remote/    what controller and worker share: a remote's credentials and refs, and the messages between them
 //! objects/   commits, trees and blobs, on disk and in memory
 //! ```
 

@@ -1,9 +1,9 @@
-//! The mirrors of one controller. Namespace and credential are part of a mirror's key, so nobody reads what another's
-//! credential fetched, and a changed Secret takes effect at once.
+//! All the mirrors of one controller. The namespace and the Secret's data are part of a mirror's key, so nobody reads
+//! what another's credential fetched, and a changed Secret takes effect at once.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::repository::Repository;
@@ -14,27 +14,29 @@ use crate::base::lock;
 use crate::git::error::Result;
 use crate::git::objects::odb;
 use crate::git::remote::credentials::{Credentials, ReadTokenSource};
-use crate::git::remote::hosts::admit;
+use crate::git::remote::hosts::parse_allowed_url;
 use crate::git::secret::SecretData;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub cache_dir: PathBuf,
-    /// For one whole fetch or push.
+    /// The time limit for one whole fetch or push.
     pub timeout: Duration,
-    /// `None` allows any.
+    /// The hosts that may be contacted. `None` allows any host.
     pub allowed_hosts: Option<Vec<String>>,
+    /// Whether a URL may be a path on this machine.
     pub allow_local: bool,
     pub read_token_source: ReadTokenSource,
 }
 
+/// Hands out a [`Repository`] for each URL and credential, and removes the mirrors that are no longer used.
 #[derive(Clone)]
 pub struct Git(Arc<Registry>);
 
 struct Registry {
     settings: Settings,
     cache: PathBuf,
-    /// By key, with the time of the last use.
+    /// Each repository under its [key](Repository::key), with the time when it was last asked for.
     repositories: Mutex<HashMap<String, (Repository, Instant)>>,
 }
 
@@ -43,38 +45,29 @@ impl Git {
         odb::init();
         let cache = settings.cache_dir.join("git");
         let cache = std::path::absolute(&cache).unwrap_or(cache);
-        Store::sweep(&cache);
+        Store::remove_abandoned(&cache);
         let registry = Arc::new(Registry { settings, cache, repositories: Mutex::default() });
+        // Eviction has its own thread, so that mirrors are removed even when no env is left to call this module.
         let weak = Arc::downgrade(&registry);
-        // A thread, so that mirrors also go when the last env has gone and nothing calls in.
-        std::thread::spawn(move || {
-            while weak.upgrade().map(|registry| registry.evict(KEEP_UNUSED)).is_some() {
-                std::thread::sleep(KEEP_UNUSED / 12);
-            }
-        });
+        std::thread::spawn(move || evict_periodically(&weak));
         Git(registry)
     }
 
-    /// Checks the URL and the Secret. Nothing is contacted yet.
+    /// Checks the URL and the Secret, and returns the repository for them. No server is contacted yet.
     pub fn repository(&self, namespace: &str, url: &str, secret: Option<&SecretData>) -> Result<Repository> {
         let Registry { settings, cache, repositories } = &*self.0;
-        let mut digest = Digest::new();
-        digest.add(namespace).add(url).add([u8::from(secret.is_some())]);
-        for (name, value) in secret.into_iter().flatten() {
-            digest.add(name).add(value);
-        }
-        let key = digest.hex();
+        let key = mirror_key(namespace, url, secret);
         let mut repositories = lock(repositories);
         if let Some((repository, used)) = repositories.get_mut(&key) {
             *used = Instant::now();
             return Ok(repository.clone());
         }
         let allowed_hosts = settings.allowed_hosts.as_deref();
-        let url = admit(url, allowed_hosts, settings.allow_local)?;
+        let url = parse_allowed_url(url, allowed_hosts, settings.allow_local)?;
         let credentials = Credentials::read(&url, secret, allowed_hosts, settings.read_token_source)?;
         let registry = Arc::downgrade(&self.0);
         let on_push = Box::new(move |pushed: &Repository| {
-            // The same remote under another credential has a listing of its own, which is now out of date.
+            // The mirrors of this remote under other credentials have their own listings, which are now out of date.
             if let Some(registry) = registry.upgrade() {
                 let address = pushed.address();
                 registry.invalidate(|other| other.key() != pushed.key() && other.address() == address);
@@ -85,24 +78,42 @@ impl Git {
         Ok(repository)
     }
 
-    /// Makes the next fetch from the repository with this [`identity`](crate::base::git_url::identity) list its refs again.
+    /// Makes every repository with this [`identity`](Repository::identity) list its refs again at its next fetch.
     pub fn invalidate(&self, identity: &str) {
         self.0.invalidate(|repository| repository.identity() == identity);
     }
 }
 
+fn mirror_key(namespace: &str, url: &str, secret: Option<&SecretData>) -> String {
+    let mut digest = Digest::new();
+    digest.add(namespace).add(url).add([u8::from(secret.is_some())]);
+    for (name, value) in secret.into_iter().flatten() {
+        digest.add(name).add(value);
+    }
+    digest.hex()
+}
+
+/// Removes unused mirrors until the registry is dropped.
+fn evict_periodically(registry: &Weak<Registry>) {
+    while let Some(registry) = registry.upgrade() {
+        registry.evict(KEEP_UNUSED);
+        // Holding the registry while asleep would keep its mirrors on disk after the last `Git` is dropped.
+        drop(registry);
+        std::thread::sleep(KEEP_UNUSED / 12);
+    }
+}
+
 impl Registry {
-    fn invalidate(&self, is_meant: impl Fn(&Repository) -> bool) {
-        let repositories = lock(&self.repositories);
-        repositories
-            .values()
-            .map(|(repository, _)| repository)
-            .filter(|it| is_meant(it))
-            .for_each(Repository::invalidate);
+    fn invalidate(&self, is_affected: impl Fn(&Repository) -> bool) {
+        for (repository, _) in lock(&self.repositories).values() {
+            if is_affected(repository) {
+                repository.invalidate();
+            }
+        }
     }
 
     fn evict(&self, unused_for: Duration) {
-        // Collected first, so that the folders are removed after the lock is released.
+        // Dropping a repository may remove its folder, so they are collected and dropped after the lock is released.
         let evicted: Vec<_> =
             lock(&self.repositories).extract_if(|_, (_, used)| used.elapsed() >= unused_for).collect();
         drop(evicted);

@@ -1,6 +1,12 @@
-//! The controller's end of a git worker. libgit2 cannot be interrupted, and its CA list is global; a process can be
-//! killed at a deadline, and trusts only its own Secret's CA.
+//! The child process of a git worker, as the controller sees it.
+//!
+//! A worker is a process, not a thread, for two reasons. libgit2 cannot be interrupted, but a process can be killed at
+//! a deadline. And libgit2's list of CAs is global, so only in a process of its own does one Secret's CA stay untrusted
+//! for the others.
 
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -18,7 +24,7 @@ use crate::git::remote::protocol::WORKER_SUBCOMMAND;
 
 const PROXY_VARIABLES: [&str; 6] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"];
 
-/// When one whole operation must be over.
+/// The time by which a whole fetch or push must be over, however many steps it has.
 #[derive(Clone, Copy)]
 pub struct Deadline {
     at: Instant,
@@ -30,6 +36,7 @@ impl Deadline {
         Deadline { at: Instant::now() + length, length }
     }
 
+    /// Awaits `work`, but fails with a timeout that names `url` when the deadline passes.
     pub async fn limit<T>(self, url: &RemoteUrl, work: impl Future<Output = Result<T>>) -> Result<T> {
         timeout_at(self.at, work).await.unwrap_or_else(|_| {
             let length = humantime::format_duration(self.length);
@@ -38,39 +45,48 @@ impl Deadline {
     }
 }
 
-/// Dropping it kills the process. If the controller dies, the worker sees its input close and exits.
-pub struct Process {
+/// Dropping this kills the process. If the controller dies instead, the worker sees its input close and exits.
+pub struct WorkerProcess {
     _child: Child,
     input: ChildStdin,
     output: ChildStdout,
 }
 
-impl Process {
-    pub fn spawn(url: &RemoteUrl, route: &Route, home: &std::path::Path) -> Result<Self> {
+impl WorkerProcess {
+    pub fn spawn(url: &RemoteUrl, route: &Route, home: &Path) -> Result<Self> {
         let mut command = Command::from(child::command(WORKER_SUBCOMMAND).map_err(cannot_start)?);
-        command.env("HOME", home).envs(variables(url, route)).stderr(Stdio::null()).kill_on_drop(true);
+        command.env("HOME", home).envs(environment(url, route)).stderr(Stdio::null()).kill_on_drop(true);
         let mut child = command.spawn().map_err(cannot_start)?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (input, output) = pipes.ok_or_else(|| cannot_start("it has no pipes"))?;
-        Ok(Process { _child: child, input, output })
+        let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(cannot_start("it has no pipes"));
+        };
+        Ok(WorkerProcess { _child: child, input, output })
     }
 
     pub async fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T> {
-        let exchange = async {
-            self.input.write_all(&child::encode(message)?).await?;
-            child::receive::<Result<T>>(&mut self.output, u64::MAX).await
-        };
-        exchange.await.map_err(|error| GitError::unavailable(format!("the git worker ended unexpectedly: {error}")))?
+        match self.exchange(message).await {
+            Ok(answer) => answer,
+            Err(error) => Err(GitError::unavailable(format!("the git worker ended unexpectedly: {error}"))),
+        }
+    }
+
+    /// The outer error is a failure to talk to the worker. The inner result is the worker's answer.
+    async fn exchange<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> std::io::Result<Result<T>> {
+        self.input.write_all(&child::encode(message)?).await?;
+        child::receive(&mut self.output, u64::MAX).await
     }
 }
 
-fn variables(url: &RemoteUrl, route: &Route) -> Vec<(&'static str, std::ffi::OsString)> {
+/// The variables that tell a worker which proxy to use and which CAs to trust. Of two with one name, the later wins.
+fn environment(url: &RemoteUrl, route: &Route) -> Vec<(&'static str, OsString)> {
     let inherited = |name: &'static str| Some((name, std::env::var_os(name)?));
     let mut variables: Vec<_> = match &route.proxy {
         Some(proxy) => vec![("https_proxy", proxy.into()), ("http_proxy", proxy.into())],
         None => PROXY_VARIABLES.into_iter().filter_map(inherited).collect(),
     };
-    variables.extend(route.no_proxy.as_ref().map(|hosts| ("no_proxy", hosts.into())));
+    if let Some(hosts) = &route.no_proxy {
+        variables.push(("no_proxy", hosts.into()));
+    }
     let has_tls_proxy = variables.iter().any(|(_, value)| value.as_encoded_bytes().starts_with(b"https:"));
     variables.extend(["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().filter_map(inherited));
     if url.scheme != Scheme::Https && !has_tls_proxy {
@@ -79,6 +95,6 @@ fn variables(url: &RemoteUrl, route: &Route) -> Vec<(&'static str, std::ffi::OsS
     variables
 }
 
-fn cannot_start(cause: impl std::fmt::Display) -> GitError {
+fn cannot_start(cause: impl Display) -> GitError {
     GitError::unavailable(format!("cannot start a git worker: {cause}"))
 }

@@ -1,11 +1,11 @@
-//! Pushes commits that were built in memory. Servers word a lost race in many ways, and a push can land though its
-//! answer is lost, so what happened is decided by reading the ref again.
+//! Pushes commits that were built in memory.
 
 use std::time::{Duration, Instant};
 
 use super::repository::Repository;
-use super::state::Move;
-use crate::git::error::{ErrorKind, Result};
+use super::running_worker::RunningWorker;
+use super::state::RefUpdate;
+use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::objects::id::CommitId;
 use crate::git::objects::odb::Objects;
 use crate::git::remote::listing::Revision;
@@ -14,13 +14,16 @@ use crate::telemetry::metrics;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PushOutcome {
+    /// The ref now points at our last commit.
     Landed,
-    /// The ref is no longer at the commit that was built on. Our commits may still be among its ancestors.
+    /// The ref is no longer at the commit that ours were built on, or the mirror no longer has that commit. Our commits
+    /// may still be among the ancestors of the new tip, if the push landed and another followed it.
     Moved,
 }
 
 impl Repository {
-    /// Moves `reference` from `old` to the last of `commits`, and never by force. `objects` holds what is new.
+    /// Moves `reference` from `old` to the last of `commits`, never by force. `old` is `None` to create the ref, and
+    /// `objects` holds the objects that were added for these commits.
     pub async fn push(
         &self,
         reference: &str,
@@ -29,7 +32,8 @@ impl Repository {
         objects: Objects,
     ) -> Result<PushOutcome> {
         let Some(&new) = commits.last() else { return Ok(PushOutcome::Landed) };
-        let push = Push { reference: reference.into(), old, new, objects: objects.into_new(), held: Vec::new() };
+        let push =
+            Push { reference: reference.into(), old, new, objects: objects.into_added(), mirror_commits: Vec::new() };
         let outcome = self.send(push, commits).await;
         metrics::pushed(match &outcome {
             Ok(PushOutcome::Landed) => metrics::Push::Pushed,
@@ -46,36 +50,51 @@ impl Repository {
             Some(branch) => Revision::Branch(branch.to_owned()),
             None => Revision::Any(reference.clone()),
         };
-        let slot = self.slot().await?;
-        if old.is_some_and(|old| !slot.store.holds(old)) {
+        let permit = self.worker_permit().await?;
+        if old.is_some_and(|old| !permit.store.has_commit(old)) {
             return Ok(PushOutcome::Moved);
         }
-        push.held = slot.store.commits();
-        let failure = match self.start(slot, Task::Push(push)).await {
-            Ok((session, true)) => {
-                // The push stands even if the mirror cannot take the pack.
-                _ = session.keep(&revision, commits);
-                self.pushed(Move { reference, old, new, at: Instant::now() });
-                return Ok(PushOutcome::Landed);
+        push.mirror_commits = permit.store.commits();
+        let (worker, has_landed) = match RunningWorker::start::<bool>(self, permit, Task::Push(push)).await {
+            Ok(answer) => answer,
+            Err(error) => {
+                self.invalidate();
+                return self.outcome_after_error(error, &revision, old, new).await;
             }
-            Ok((_, false)) => None,
-            Err(error) => Some(error),
         };
-        self.invalidate();
-        let Some(error) = failure else { return Ok(PushOutcome::Moved) };
+        if !has_landed {
+            drop(worker);
+            self.invalidate();
+            return Ok(PushOutcome::Moved);
+        }
+        // The push has succeeded even if its pack cannot be added to the mirror.
+        _ = self.import_packs(worker, &revision, commits);
+        // This mirror's listing is updated in place. The listener makes the mirrors of other credentials list again.
+        self.state().record_push(RefUpdate { reference, old, new, at: Instant::now() });
+        (self.0.on_push)(self);
+        Ok(PushOutcome::Landed)
+    }
+
+    /// Reads the ref again to learn what became of a push that reported `error`. The error alone does not tell: servers
+    /// word a lost race in many ways, and a push can land although its answer is lost.
+    async fn outcome_after_error(
+        &self,
+        error: GitError,
+        revision: &Revision,
+        old: Option<CommitId>,
+        new: CommitId,
+    ) -> Result<PushOutcome> {
         if matches!(error.kind, ErrorKind::Timeout | ErrorKind::Authentication) {
             return Err(error);
         }
-        match self.find(&revision, Duration::ZERO).await.map(|tip| tip.map(|tip| tip.commit)) {
-            Ok(tip) if tip == Some(new) => Ok(PushOutcome::Landed),
-            Ok(tip) if tip != old => Ok(PushOutcome::Moved),
-            _ => Err(error),
+        let Ok(snapshot) = self.find(revision, Duration::ZERO).await else { return Err(error) };
+        let tip = snapshot.map(|snapshot| snapshot.commit);
+        if tip == Some(new) {
+            Ok(PushOutcome::Landed)
+        } else if tip != old {
+            Ok(PushOutcome::Moved)
+        } else {
+            Err(error)
         }
-    }
-
-    /// Our own listing learns of the push; those of other credentials must ask the server.
-    fn pushed(&self, moved: Move) {
-        self.mirror().record_push(moved);
-        (self.0.on_push)(self);
     }
 }

@@ -9,11 +9,11 @@ use crate::git::objects::id::CommitId;
 use crate::git::objects::odb::Objects;
 use crate::git::objects::tree_source::TreeSource;
 
-/// A commit whose files stay on disk for as long as this lives.
+/// A fetched commit. Its objects stay on disk for as long as the snapshot lives.
 #[derive(Clone)]
 pub struct Snapshot {
     pub commit: CommitId,
-    /// The full name of the ref that it was asked for by.
+    /// The full name of the ref that led to the commit. `None` if the commit was asked for by its id.
     pub reference: Option<String>,
     /// The repository's URL, without credentials.
     pub url: Arc<str>,
@@ -21,7 +21,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// What [`TreeSource::open`] needs in another process.
+    /// The folder that holds the commit's objects. Another process can read it with [`TreeSource::open`].
     pub fn objects(&self) -> &Path {
         self.store.folder()
     }
@@ -43,7 +43,7 @@ impl Snapshot {
         Err(GitError::damaged("its files changed while they were read"))
     }
 
-    /// Has the mirror fetched anew.
+    /// Marks the mirror as damaged, so that the next fetch downloads into an empty one.
     pub fn discard(&self) {
         self.store.discard();
     }

@@ -1,5 +1,6 @@
-//! What is known of one repository under one credential: its last ref listing, and which commits are worth keeping.
+//! What a mirror keeps in memory: its current store, its last ref listing, and which commits are still in use.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,43 +12,55 @@ use crate::git::objects::format::CommitInfo;
 use crate::git::objects::id::CommitId;
 use crate::git::remote::listing::{Listing, Revision};
 
-/// A commit or a mirror that nobody asked for during this time is dropped.
+/// A commit or a mirror that nobody has asked for during this time is dropped.
 pub const KEEP_UNUSED: Duration = Duration::from_secs(60 * 60);
-/// Commits asked for by id do not replace one another as a branch's tips do, so their number is bounded.
+/// The most commits that are kept because they were asked for by id. A branch's new tip replaces its old one, but
+/// nothing replaces such a commit, so they would pile up without a limit.
 const MAX_PINNED: usize = 64;
-/// Past 19, libgit2 negotiates in several rounds.
+/// The most commits that a fetch tells the server it has. With more than 19, libgit2 negotiates in several rounds.
 const MAX_HAVES: usize = 8;
-/// The envs that poll together share one look at the store's files.
+/// The store's files are checked at most this often, so that envs that poll at the same time share one check.
 const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// For how long after a listing has failed its error is given to new callers.
 const FAILURE_MAX_AGE: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
-pub struct Mirror {
+pub struct MirrorState {
     store: Option<Arc<Store>>,
-    checked: Option<Instant>,
-    listed: Option<Listed>,
-    invalidated: Option<Instant>,
-    /// Our pushes since the last listing was stored.
-    moves: Vec<Move>,
-    wanted: HashMap<Revision, (CommitId, Instant)>,
-    /// Commits that were read for their messages.
-    pub log: HashMap<CommitId, CommitInfo>,
+    store_checked_at: Option<Instant>,
+    last_listing: Option<TimedListing>,
+    /// When we last learned that the refs may have changed. A listing that started before then is out of date.
+    invalidated_at: Option<Instant>,
+    /// Our pushes since the last listing started. A listing that is still under way may not show them.
+    recent_pushes: Vec<RefUpdate>,
+    last_uses: HashMap<Revision, LastUse>,
+    /// Commits of the history that were downloaded for their messages. The store does not get them.
+    pub remembered_commits: HashMap<CommitId, CommitInfo>,
 }
 
-struct Listed {
+/// The result of listing the remote's refs, and when that was done.
+struct TimedListing {
     started: Instant,
     finished: Instant,
     answer: Result<Arc<Listing>>,
 }
 
-pub struct Move {
+/// When a revision was last asked for, and which commit it meant then.
+struct LastUse {
+    commit: CommitId,
+    at: Instant,
+}
+
+/// A push of ours that landed.
+pub struct RefUpdate {
     pub reference: String,
     pub old: Option<CommitId>,
     pub new: CommitId,
     pub at: Instant,
 }
 
-impl Move {
+impl RefUpdate {
+    /// Moves the ref in `listing` only if it is still at `old`, so that a later commit by someone else is not hidden.
     fn apply(&self, listing: &mut Arc<Listing>) {
         if listing.refs.get(&self.reference).copied() == self.old {
             Arc::make_mut(listing).refs.insert(self.reference.clone(), self.new);
@@ -55,87 +68,105 @@ impl Move {
     }
 }
 
-impl Mirror {
-    /// The store, or an empty one in place of one that is damaged or gone.
+impl MirrorState {
+    /// The current store. If there is none yet, or it is damaged or gone, an empty one is created in `cache`.
     pub fn store(&mut self, cache: &Path) -> Result<Arc<Store>> {
-        let is_due = self.checked.is_none_or(|checked| checked.elapsed() > CHECK_EVERY);
-        if is_due {
-            self.checked = Some(Instant::now());
+        let is_check_due = self.store_checked_at.is_none_or(|checked_at| checked_at.elapsed() > CHECK_EVERY);
+        if is_check_due {
+            self.store_checked_at = Some(Instant::now());
         }
-        match self.store.as_ref().filter(|store| if is_due { store.is_intact() } else { !store.is_discarded() }) {
-            Some(store) => Ok(store.clone()),
-            None => Ok(self.store.insert(Store::create(cache)?).clone()),
+        if let Some(store) = &self.store {
+            let is_usable = if is_check_due { store.is_intact() } else { !store.is_discarded() };
+            if is_usable {
+                return Ok(store.clone());
+            }
         }
+        let store = Store::create(cache)?;
+        self.store = Some(store.clone());
+        Ok(store)
     }
 
     pub fn replace_store(&mut self, store: Arc<Store>) {
         self.store = Some(store);
     }
 
-    /// The last listing, if it will do for someone who asked at `asked`. A failure serves those who waited for it.
-    pub fn listing(&self, asked: Instant, max_age: Duration) -> Option<Result<Arc<Listing>>> {
-        let listed = self.listed.as_ref()?;
-        let is_current = self.invalidated.is_none_or(|invalidated| invalidated < listed.started);
-        let will_do = match listed.answer {
-            Ok(_) => is_current && asked.duration_since(listed.started) <= max_age,
-            Err(_) if is_current => asked.duration_since(listed.finished) <= max_age.min(FAILURE_MAX_AGE),
-            Err(_) => asked <= listed.started,
+    /// The last listing, if it is recent enough for a caller who asked at `asked_at`.
+    ///
+    /// If that listing failed, callers who were waiting for it or came just after it get its error, so that they do not
+    /// each try a server that is down.
+    pub fn reusable_listing(&self, asked_at: Instant, max_age: Duration) -> Option<Result<Arc<Listing>>> {
+        let last = self.last_listing.as_ref()?;
+        let is_current = self.invalidated_at.is_none_or(|invalidated_at| invalidated_at < last.started);
+        let is_reusable = match last.answer {
+            Ok(_) => is_current && asked_at.duration_since(last.started) <= max_age,
+            Err(_) if is_current => asked_at.duration_since(last.finished) <= max_age.min(FAILURE_MAX_AGE),
+            Err(_) => asked_at <= last.started,
         };
-        will_do.then(|| listed.answer.clone())
+        is_reusable.then(|| last.answer.clone())
     }
 
-    /// Stores the answer to a listing, corrected by our pushes that overtook it.
+    /// Records the answer to a listing, updated with the pushes that we made while it was under way, and returns it.
+    ///
+    /// If a listing that started later has been recorded already, it stays, and is returned instead unless it failed.
     pub fn record_listing(&mut self, started: Instant, answer: Result<Listing>) -> Result<Arc<Listing>> {
         let mut answer = answer.map(Arc::new);
-        if let Some(newer) = self.listed.as_ref().filter(|listed| listed.started > started) {
-            return newer.answer.clone().or(answer);
+        if let Some(last) = &self.last_listing
+            && last.started > started
+        {
+            return last.answer.clone().or(answer);
         }
-        self.moves.retain(|moved| moved.at >= started);
+        self.recent_pushes.retain(|push| push.at >= started);
         if let Ok(listing) = &mut answer {
-            self.moves.iter().for_each(|moved| moved.apply(listing));
+            for push in &self.recent_pushes {
+                push.apply(listing);
+            }
         }
-        self.listed = Some(Listed { started, finished: Instant::now(), answer: answer.clone() });
+        self.last_listing = Some(TimedListing { started, finished: Instant::now(), answer: answer.clone() });
         answer
     }
 
-    pub fn record_push(&mut self, moved: Move) {
-        if let Some(Listed { answer: Ok(listing), .. }) = &mut self.listed {
-            moved.apply(listing);
+    pub fn record_push(&mut self, push: RefUpdate) {
+        if let Some(TimedListing { answer: Ok(listing), .. }) = &mut self.last_listing {
+            push.apply(listing);
         }
-        self.moves.push(moved);
+        self.recent_pushes.push(push);
     }
 
     pub fn invalidate(&mut self) {
-        self.invalidated = Some(Instant::now());
+        self.invalidated_at = Some(Instant::now());
     }
 
-    pub fn want(&mut self, revision: &Revision, commit: CommitId) {
-        self.wanted.insert(revision.clone(), (commit, Instant::now()));
+    /// Records that `revision` was asked for just now and meant `commit`, so that compaction keeps that commit.
+    pub fn record_use(&mut self, revision: &Revision, commit: CommitId) {
+        self.last_uses.insert(revision.clone(), LastUse { commit, at: Instant::now() });
     }
 
-    /// What the revision meant when it was last asked for.
-    pub fn last(&self, revision: &Revision) -> Option<CommitId> {
-        self.wanted.get(revision).map(|(commit, _)| *commit)
+    /// The commit that `revision` meant when it was last asked for.
+    pub fn last_commit_of(&self, revision: &Revision) -> Option<CommitId> {
+        self.last_uses.get(revision).map(|used| used.commit)
     }
 
-    /// The held commits most likely to share files with the next one of `revision`.
+    /// The commits to name in git's `have` lines when `revision` is fetched. These are the commits of `store` that most
+    /// likely share files with the new one: the revision's own last commit, then those that were used most recently.
     pub fn haves(&self, revision: &Revision, store: &Store) -> Vec<CommitId> {
-        let mut wanted: Vec<_> = self.wanted.iter().filter(|(_, (commit, _))| store.holds(*commit)).collect();
-        wanted.sort_unstable_by_key(|(other, (_, at))| std::cmp::Reverse((*other == revision, *at)));
-        wanted.into_iter().take(MAX_HAVES).map(|(_, (commit, _))| *commit).collect()
+        let mut stored: Vec<_> = self.last_uses.iter().filter(|(_, used)| store.has_commit(used.commit)).collect();
+        stored.sort_unstable_by_key(|(other, used)| Reverse((*other == revision, used.at)));
+        stored.into_iter().take(MAX_HAVES).map(|(_, used)| used.commit).collect()
     }
 
-    /// Forgets what is no longer asked for, and gives the rest.
-    pub fn live_commits(&mut self) -> Vec<CommitId> {
+    /// Forgets the revisions that have gone unused for [`KEEP_UNUSED`], and all but the latest [`MAX_PINNED`] of those
+    /// that name a commit by id. Returns the commits of the revisions that remain.
+    pub fn prune_unused_revisions(&mut self) -> Vec<CommitId> {
         let is_pinned = |revision: &Revision| revision.commit_prefix().is_some();
-        let pinned = self.wanted.iter().filter(|(revision, _)| is_pinned(revision));
-        let mut uses: Vec<_> = pinned.map(|(_, (_, at))| *at).collect();
-        uses.sort_unstable_by(|a, b| b.cmp(a));
-        let first_dropped = uses.get(MAX_PINNED);
-        self.wanted.retain(|revision, (_, at)| {
-            at.elapsed() < KEEP_UNUSED && !(is_pinned(revision) && first_dropped.is_some_and(|dropped| *at <= *dropped))
+        let pinned = self.last_uses.iter().filter(|(revision, _)| is_pinned(revision));
+        let mut pinned_times: Vec<_> = pinned.map(|(_, used)| used.at).collect();
+        pinned_times.sort_unstable_by_key(|at| Reverse(*at));
+        let latest_to_drop = pinned_times.get(MAX_PINNED);
+        self.last_uses.retain(|revision, used| {
+            let is_surplus = is_pinned(revision) && latest_to_drop.is_some_and(|latest| used.at <= *latest);
+            used.at.elapsed() < KEEP_UNUSED && !is_surplus
         });
-        self.wanted.values().map(|(commit, _)| *commit).collect()
+        self.last_uses.values().map(|used| used.commit).collect()
     }
 }
 
@@ -158,8 +189,9 @@ mod tests {
     #[test]
     fn a_listing_that_our_push_overtook_shows_the_push_but_hides_no_later_commit() {
         for (listed, expected) in [(1, 2), (3, 3)] {
-            let (mut mirror, started) = (Mirror::default(), Instant::now());
-            mirror.record_push(Move {
+            let mut mirror = MirrorState::default();
+            let started = Instant::now();
+            mirror.record_push(RefUpdate {
                 reference: MAIN.into(),
                 old: Some(commit(1)),
                 new: commit(2),
@@ -171,28 +203,30 @@ mod tests {
 
     #[test]
     fn a_listing_that_started_before_a_webhook_is_not_reused() {
-        let (mut mirror, started) = (Mirror::default(), Instant::now());
+        let mut mirror = MirrorState::default();
+        let started = Instant::now();
         mirror.invalidate();
         mirror.record_listing(started, listing(1)).unwrap();
-        assert!(mirror.listing(Instant::now(), MINUTE).is_none());
+        assert!(mirror.reusable_listing(Instant::now(), MINUTE).is_none());
     }
 
     #[test]
     fn a_failure_is_shared_with_those_who_waited_but_not_kept() {
-        let (mut mirror, started) = (Mirror::default(), Instant::now());
+        let mut mirror = MirrorState::default();
+        let started = Instant::now();
         mirror.record_listing(started, Err(GitError::unavailable("down"))).unwrap_err();
-        assert!(mirror.listing(started, Duration::ZERO).is_some());
-        assert!(mirror.listing(Instant::now() + Duration::from_secs(1), MINUTE).is_none());
+        assert!(mirror.reusable_listing(started, Duration::ZERO).is_some());
+        assert!(mirror.reusable_listing(Instant::now() + Duration::from_secs(1), MINUTE).is_none());
     }
 
     #[test]
     fn the_commits_kept_are_bounded() {
-        let mut mirror = Mirror::default();
+        let mut mirror = MirrorState::default();
         for number in 0..500 {
-            mirror.want(&Revision::Head, commit(number));
-            mirror.want(&Revision::Commit(commit(number).to_string()), commit(number));
+            mirror.record_use(&Revision::Head, commit(number));
+            mirror.record_use(&Revision::Commit(commit(number).to_string()), commit(number));
         }
-        let live = mirror.live_commits();
+        let live = mirror.prune_unused_revisions();
         assert!(live.len() <= MAX_PINNED + 1 && live.contains(&commit(499)) && !live.contains(&commit(0)));
     }
 }

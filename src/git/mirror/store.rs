@@ -1,5 +1,6 @@
-//! A mirror's packs on disk. There are no refs, no configuration and no lock files, so nothing can be left half done:
-//! a worker makes a pack elsewhere, and it is moved in whole. The folder goes when its last reader lets go.
+//! A mirror's packs on disk. A store has no refs, no configuration and no lock files, so nothing in it can be left half
+//! done: a worker makes a pack elsewhere, and the pack is moved in whole. The folder is removed when the last reference
+//! to the [`Store`] is dropped.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -18,60 +19,73 @@ use crate::git::objects::id::CommitId;
 use crate::git::objects::odb::Objects;
 use crate::git::remote::protocol;
 
+/// A store with more packs than this is compacted.
 const MAX_PACKS: usize = 32;
-/// A store is compacted at twice the size that it started with, plus this.
+/// A store is also compacted when it exceeds twice its initial size plus this many bytes.
 const SLACK_BYTES: u64 = 16 << 20;
 
 pub struct Store {
     folder: TempDir,
-    /// Tells other controllers that share the cache that the folder is in use.
-    _claim: File,
-    /// Shared with the readers of its objects, which set it when they meet damage.
+    /// A file lock on the folder. It tells other controllers that share the cache that the store is in use.
+    _folder_lock: File,
+    /// Once this is set, the mirror replaces the store. Readers of the store's objects set it when they meet damage.
     is_discarded: Arc<AtomicBool>,
     contents: Mutex<Contents>,
 }
 
 #[derive(Default)]
 struct Contents {
-    /// Size and time of each file, as it was moved in.
-    files: HashMap<PathBuf, Stamp>,
-    /// Each is held with its whole tree.
+    /// The stamp of each pack and index file when it was moved in.
+    files: HashMap<PathBuf, FileStamp>,
+    /// The commits that the store has, each with its whole tree.
     commits: HashSet<CommitId>,
-    first_size: Option<u64>,
+    /// The size of the store after packs were first moved in.
+    initial_size: Option<u64>,
 }
 
-type Stamp = (u64, SystemTime);
+/// Enough of a file's metadata to notice that the file has changed.
+#[derive(PartialEq)]
+struct FileStamp {
+    size: u64,
+    modified: SystemTime,
+}
 
-fn stamp(file: &Path) -> io::Result<Stamp> {
-    let metadata = fs::metadata(file)?;
-    Ok((metadata.len(), metadata.modified()?))
+impl FileStamp {
+    fn of(file: &Path) -> io::Result<Self> {
+        let metadata = fs::metadata(file)?;
+        Ok(FileStamp { size: metadata.len(), modified: metadata.modified()? })
+    }
 }
 
 impl Contents {
     fn size(&self) -> u64 {
-        self.files.values().map(|(size, _)| size).sum()
+        self.files.values().map(|stamp| stamp.size).sum()
     }
 }
 
 impl Store {
     pub fn create(cache: &Path) -> Result<Arc<Self>> {
-        let create = || {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(cache)?;
-            let folder = tempfile::Builder::new().prefix("mirror-").tempdir_in(cache)?;
-            let claim = File::open(folder.path())?;
-            // A file system without locks only loses the protection from another controller's sweep.
-            _ = claim.try_lock();
-            fs::create_dir(folder.path().join("pack"))?;
-            Ok(Store { folder, _claim: claim, is_discarded: Arc::default(), contents: Mutex::default() })
-        };
-        create().map(Arc::new).map_err(|error: io::Error| {
+        let store = Self::create_folder(cache).map_err(|error| {
             GitError::unavailable(format!("cannot create a mirror in {}: {error}", cache.display()))
-        })
+        })?;
+        Ok(Arc::new(store))
     }
 
-    /// Removes the stores of controllers that are gone.
-    pub fn sweep(cache: &Path) {
-        for entry in fs::read_dir(cache).into_iter().flatten().flatten() {
+    fn create_folder(cache: &Path) -> io::Result<Self> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(cache)?;
+        let folder = tempfile::Builder::new().prefix("mirror-").tempdir_in(cache)?;
+        let folder_lock = File::open(folder.path())?;
+        // The store works on a file system without locks too. It only loses its protection from another controller's
+        // `remove_abandoned`.
+        _ = folder_lock.try_lock();
+        fs::create_dir(folder.path().join("pack"))?;
+        Ok(Store { folder, _folder_lock: folder_lock, is_discarded: Arc::default(), contents: Mutex::default() })
+    }
+
+    /// Removes the stores in `cache` that nobody has locked. They were left by controllers that are gone.
+    pub fn remove_abandoned(cache: &Path) {
+        let Ok(entries) = fs::read_dir(cache) else { return };
+        for entry in entries.flatten() {
             let is_store = entry.file_name().as_encoded_bytes().starts_with(b"mirror-");
             if is_store && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 _ = fs::remove_dir_all(entry.path());
@@ -89,33 +103,40 @@ impl Store {
         Ok(objects.reporting_damage_to(self.is_discarded.clone()))
     }
 
-    pub fn scratch(&self) -> Result<TempDir> {
-        tempfile::Builder::new().prefix("work-").tempdir_in(self.folder()).map_err(|error| self.broken(error))
+    /// Creates a folder for one worker. It lies inside the store, so that packs can be moved in by renaming them.
+    pub fn create_scratch_folder(&self) -> Result<TempDir> {
+        let folder = tempfile::Builder::new().prefix("work-").tempdir_in(self.folder());
+        folder.map_err(|error| self.discard_as_damaged(error))
     }
 
-    /// Moves in the packs that a worker left, which complete `commits`.
-    pub fn take(&self, scratch: &Path, commits: &[CommitId]) -> Result<()> {
+    /// Moves in the packs that a worker left in `scratch`. With them, the store has all the objects of `commits`.
+    pub fn move_packs_in(&self, scratch: &Path, commits: &[CommitId]) -> Result<()> {
         let mut contents = lock(&self.contents);
-        let mut take = || {
-            let indexes = fs::read_dir(scratch.join(protocol::PACKS))?.flatten().map(|entry| entry.path());
-            let indexes: Vec<_> = indexes.filter(|file| file.extension().is_some_and(|end| end == "idx")).collect();
-            // Readers look for the index, so it goes last.
-            for from in indexes.into_iter().flat_map(|index| [index.with_extension("pack"), index]) {
-                let to = self.folder().join("pack").join(from.file_name().unwrap_or_default());
-                if !contents.files.contains_key(&to) {
-                    fs::rename(from, &to)?;
-                    contents.files.insert(to.clone(), stamp(&to)?);
-                }
-            }
-            Ok(())
-        };
-        take().map_err(|error| self.broken(error))?;
+        self.move_pack_files(scratch, &mut contents).map_err(|error| self.discard_as_damaged(error))?;
         contents.commits.extend(commits);
-        contents.first_size = contents.first_size.or(Some(contents.size()));
+        if contents.initial_size.is_none() {
+            contents.initial_size = Some(contents.size());
+        }
         Ok(())
     }
 
-    pub fn holds(&self, commit: CommitId) -> bool {
+    fn move_pack_files(&self, scratch: &Path, contents: &mut Contents) -> io::Result<()> {
+        let files = fs::read_dir(scratch.join(protocol::PACK_FOLDER))?.flatten().map(|entry| entry.path());
+        let indexes: Vec<_> = files.filter(|file| file.extension().is_some_and(|end| end == "idx")).collect();
+        for index in indexes {
+            // Readers find a pack by its index, so the index is moved after the pack.
+            for from in [index.with_extension("pack"), index] {
+                let to = self.folder().join("pack").join(from.file_name().unwrap_or_default());
+                if !contents.files.contains_key(&to) {
+                    fs::rename(from, &to)?;
+                    contents.files.insert(to.clone(), FileStamp::of(&to)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_commit(&self, commit: CommitId) -> bool {
         lock(&self.contents).commits.contains(&commit)
     }
 
@@ -123,27 +144,32 @@ impl Store {
         lock(&self.contents).commits.iter().copied().collect()
     }
 
-    /// Whether every file is still as it was moved in.
+    /// Whether the store has not been discarded, and every file is still as it was when it was moved in.
     pub fn is_intact(&self) -> bool {
+        let is_unchanged = |(file, stamp): (&PathBuf, &FileStamp)| FileStamp::of(file).is_ok_and(|now| now == *stamp);
         !self.is_discarded()
             && self.folder().join("pack").is_dir()
-            && lock(&self.contents).files.iter().all(|(file, known)| stamp(file).is_ok_and(|now| now == *known))
+            && lock(&self.contents).files.iter().all(is_unchanged)
     }
 
+    /// Whether it is time to compact the store.
     pub fn is_overgrown(&self) -> bool {
         let contents = lock(&self.contents);
-        contents.files.len() / 2 > MAX_PACKS || contents.size() > 2 * contents.first_size.unwrap_or(0) + SLACK_BYTES
+        // Each pack comes with an index file.
+        let packs = contents.files.len() / 2;
+        packs > MAX_PACKS || contents.size() > 2 * contents.initial_size.unwrap_or(0) + SLACK_BYTES
     }
 
     pub fn is_discarded(&self) -> bool {
         self.is_discarded.load(Ordering::Relaxed)
     }
 
+    /// Marks the store as unusable, so that the mirror replaces it with an empty one.
     pub fn discard(&self) {
         self.is_discarded.store(true, Ordering::Relaxed);
     }
 
-    fn broken(&self, error: io::Error) -> GitError {
+    fn discard_as_damaged(&self, error: io::Error) -> GitError {
         self.discard();
         GitError::damaged(error)
     }

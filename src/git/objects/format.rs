@@ -9,34 +9,36 @@ use super::id::{CommitId, ObjectId};
 use super::signing::Signer;
 use crate::git::error::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Kind {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum ObjectKind {
     Blob,
     Tree,
     Commit,
 }
 
-impl Kind {
-    pub fn git2(self) -> git2::ObjectType {
+impl ObjectKind {
+    pub fn to_git2(self) -> git2::ObjectType {
         match self {
-            Kind::Blob => git2::ObjectType::Blob,
-            Kind::Tree => git2::ObjectType::Tree,
-            Kind::Commit => git2::ObjectType::Commit,
+            ObjectKind::Blob => git2::ObjectType::Blob,
+            ObjectKind::Tree => git2::ObjectType::Tree,
+            ObjectKind::Commit => git2::ObjectType::Commit,
         }
     }
 
+    /// The id that git gives an object of this kind with this content.
     pub fn hash(self, bytes: &[u8]) -> ObjectId {
         let name = match self {
-            Kind::Blob => "blob",
-            Kind::Tree => "tree",
-            Kind::Commit => "commit",
+            ObjectKind::Blob => "blob",
+            ObjectKind::Tree => "tree",
+            ObjectKind::Commit => "commit",
         };
         let header = format!("{name} {}\0", bytes.len());
         ObjectId(Sha1::new().chain_update(header).chain_update(bytes).finalize().into())
     }
 }
 
-/// Kept as the number that git stores, so that others' entries are written back as they were.
+/// The mode of a tree entry. It is kept as the number that git stores, so that entries made by other writers are
+/// written back unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode(pub u32);
 
@@ -46,6 +48,7 @@ impl Mode {
     pub const LINK: Mode = Mode(0o120000);
 }
 
+/// What a name in a [`Tree`] stands for: a file, a folder, a symbolic link or a submodule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub mode: Mode,
@@ -55,12 +58,12 @@ pub struct Entry {
 impl Entry {
     /// The entry of a file with this content.
     pub fn file(content: &[u8]) -> Self {
-        Entry { mode: Mode::FILE, id: Kind::Blob.hash(content) }
+        Entry { mode: Mode::FILE, id: ObjectKind::Blob.hash(content) }
     }
 
     /// The entry of a folder with this content.
     pub fn folder(tree: &Tree) -> Self {
-        Entry { mode: Mode::FOLDER, id: Kind::Tree.hash(&encode_tree(tree)) }
+        Entry { mode: Mode::FOLDER, id: ObjectKind::Tree.hash(&encode_tree(tree)) }
     }
 
     pub fn is_folder(&self) -> bool {
@@ -73,15 +76,16 @@ impl Entry {
     }
 }
 
-/// One folder. Names are bytes, as other writers' need not be UTF-8.
+/// The entries of one folder by name. Names are bytes, because those made by other writers need not be UTF-8.
 pub type Tree = BTreeMap<Vec<u8>, Entry>;
 
+/// Parses a tree object, in which each entry is `<octal mode> <name>\0<20 bytes of id>`. `None` if it is malformed.
 pub fn decode_tree(mut bytes: &[u8]) -> Option<Tree> {
     let mut entries = Vec::new();
     while !bytes.is_empty() {
-        let (mode, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == b' ')?);
-        let (name, rest) = rest[1..].split_at(rest[1..].iter().position(|byte| *byte == 0)?);
-        let (id, rest) = rest[1..].split_first_chunk()?;
+        let (mode, rest) = split_around(bytes, b' ')?;
+        let (name, rest) = split_around(rest, 0)?;
+        let (id, rest) = rest.split_first_chunk()?;
         let mode = Mode(u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
         entries.push((name.to_vec(), Entry { mode, id: ObjectId(*id) }));
         bytes = rest;
@@ -89,13 +93,21 @@ pub fn decode_tree(mut bytes: &[u8]) -> Option<Tree> {
     Some(entries.into_iter().collect())
 }
 
+/// The bytes before and after the first `separator`.
+fn split_around(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    let at = bytes.iter().position(|byte| *byte == separator)?;
+    Some((&bytes[..at], &bytes[at + 1..]))
+}
+
+/// Git sorts a folder as if its name ended in a slash.
+fn sort_key<'a>(name: &'a [u8], entry: &Entry) -> impl Iterator<Item = &'a u8> + use<'a> {
+    let suffix: &[u8] = if entry.is_folder() { b"/" } else { b"" };
+    name.iter().chain(suffix)
+}
+
 pub fn encode_tree(tree: &Tree) -> Vec<u8> {
-    // Git sorts a folder as if its name ended in a slash.
-    fn key<'a>(&(name, entry): &(&'a Vec<u8>, &Entry)) -> impl Iterator<Item = &'a u8> + use<'a> {
-        name.iter().chain(entry.is_folder().then_some(&b'/'))
-    }
     let mut entries: Vec<_> = tree.iter().collect();
-    entries.sort_by(|a, b| key(a).cmp(key(b)));
+    entries.sort_by(|(a_name, a), (b_name, b)| sort_key(a_name, a).cmp(sort_key(b_name, b)));
     let mut bytes = Vec::with_capacity(entries.len() * 64);
     for (name, entry) in entries {
         for part in [format!("{:o} ", entry.mode.0).as_bytes(), name, b"\0", entry.id.as_bytes()] {
@@ -107,17 +119,20 @@ pub fn encode_tree(tree: &Tree) -> Vec<u8> {
 
 /// Whether git stores, and checks out, a file or folder of this name.
 pub fn is_storable_name(name: &str) -> bool {
-    // Git also guards the spellings that HFS+ and NTFS take for `.git`.
-    let is_ignored =
-        |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let is_git = |part: &str| {
-        let part = part.split(':').next().unwrap_or_default().trim_end_matches([' ', '.']).replace(is_ignored, "");
-        part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case("git~1")
-    };
     !matches!(name, "" | "." | "..")
         && name.len() <= 255
         && !name.contains(['/', '\0'])
-        && !name.split('\\').any(is_git)
+        && !name.split('\\').any(is_dot_git)
+}
+
+/// Whether `name` is `.git`, or a spelling that HFS+ or NTFS takes for it. Git refuses all of these.
+fn is_dot_git(name: &str) -> bool {
+    let is_ignored_by_hfs =
+        |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    // NTFS reads what follows a colon as the name of a stream, and drops trailing spaces and dots.
+    let name = name.split(':').next().unwrap_or_default().trim_end_matches([' ', '.']);
+    let name = name.replace(is_ignored_by_hfs, "");
+    name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -125,7 +140,7 @@ pub struct CommitInfo {
     pub id: CommitId,
     pub tree: ObjectId,
     pub parents: Vec<CommitId>,
-    /// `Name <email>`.
+    /// The author, as `Name <email>`.
     pub author: String,
     /// When it was committed, in seconds since 1970.
     pub time: i64,
@@ -137,13 +152,16 @@ impl CommitInfo {
         let text = String::from_utf8_lossy(bytes);
         let (head, message) = text.split_once("\n\n").unwrap_or((&text, ""));
         let values = |name: &'static str| head.lines().filter_map(move |line| line.strip_prefix(name));
-        let person = |name| values(name).next().and_then(|value| value.rsplit_once("> ")).unwrap_or_default();
+        // These headers read `Name <email> <seconds> <zone>`.
+        let person_and_date = |name| values(name).next().and_then(|value| value.rsplit_once("> ")).unwrap_or_default();
+        let (author, _) = person_and_date("author ");
+        let (_, commit_date) = person_and_date("committer ");
         Some(CommitInfo {
             id,
             tree: values("tree ").next()?.parse().ok()?,
             parents: values("parent ").filter_map(|parent| parent.parse().ok()).collect(),
-            author: format!("{}>", person("author ").0),
-            time: person("committer ").1.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0),
+            author: format!("{author}>"),
+            time: commit_date.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0),
             message: message.to_owned(),
         })
     }
@@ -152,13 +170,14 @@ impl CommitInfo {
         self.message.lines().next().unwrap_or_default()
     }
 
-    /// Trailers are the lines of the last paragraph.
+    /// The value of the trailer `name`. Trailers are the `Name: value` lines in the message's last paragraph.
     pub fn trailer(&self, name: &str) -> Option<&str> {
         let (_, trailers) = self.message.trim_end().rsplit_once("\n\n")?;
         trailers.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 }
 
+/// A commit to create. `name` and `email` are those of both its author and its committer.
 pub struct NewCommit<'a> {
     pub tree: ObjectId,
     pub parent: Option<CommitId>,

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// The SHA-1 hash that names a commit, a tree or a blob.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId(pub(in crate::git) [u8; 20]);
 
@@ -24,7 +25,7 @@ impl ObjectId {
         is_abbreviation(text) && self.to_string().starts_with(&text.to_ascii_lowercase())
     }
 
-    pub(in crate::git) fn of(oid: git2::Oid) -> Self {
+    pub(in crate::git) fn from_oid(oid: git2::Oid) -> Self {
         ObjectId(oid.as_bytes().try_into().unwrap_or_default())
     }
 

@@ -5,20 +5,33 @@ use std::collections::HashSet;
 use super::format::CommitInfo;
 use super::id::CommitId;
 
-/// `tip` and its ancestors, nearest first, `depth` generations in all; and whether `read` knew every one.
-pub fn walk(
-    tip: CommitId,
-    depth: u32,
-    mut read: impl FnMut(CommitId) -> Option<CommitInfo>,
-) -> (Vec<CommitInfo>, bool) {
-    let (mut log, mut is_complete) = (Vec::new(), true);
-    let (mut generation, mut seen) = (vec![tip], HashSet::from([tip]));
+pub struct Log {
+    /// The tip and its ancestors, nearest first.
+    pub commits: Vec<CommitInfo>,
+    /// False if a commit could not be read. That commit, and the ancestors that only it leads to, are left out.
+    pub is_complete: bool,
+}
+
+/// Reads `tip` and its ancestors, `depth` generations in all. `read` returns `None` for a commit that it does not have.
+pub fn walk(tip: CommitId, depth: u32, mut read: impl FnMut(CommitId) -> Option<CommitInfo>) -> Log {
+    let mut log = Log { commits: Vec::new(), is_complete: true };
+    let mut seen = HashSet::from([tip]);
+    let mut generation = vec![tip];
     for _ in 0..depth {
-        for commit in std::mem::take(&mut generation).into_iter().map(&mut read) {
-            is_complete &= commit.is_some();
-            generation.extend(commit.iter().flat_map(|commit| &commit.parents).filter(|parent| seen.insert(**parent)));
-            log.extend(commit);
+        let mut parents = Vec::new();
+        for id in generation {
+            let Some(commit) = read(id) else {
+                log.is_complete = false;
+                continue;
+            };
+            for &parent in &commit.parents {
+                if seen.insert(parent) {
+                    parents.push(parent);
+                }
+            }
+            log.commits.push(commit);
         }
+        generation = parents;
     }
-    (log, is_complete)
+    log
 }

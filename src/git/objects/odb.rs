@@ -8,33 +8,39 @@ use std::sync::{Arc, Once};
 use git2::Odb;
 use serde_bytes::ByteBuf;
 
-use super::format::{CommitInfo, Entry, Kind, Mode, NewCommit, Tree, decode_tree, encode_tree};
+use super::format::{CommitInfo, Entry, Mode, NewCommit, ObjectKind, Tree, decode_tree, encode_tree};
 use super::id::{CommitId, ObjectId};
 use crate::git::error::{GitError, Result};
 
+/// An object database. Objects that are added stay in memory, and the folder on disk is never written to.
 #[derive(Default)]
 pub struct Objects {
     disk: Option<Odb<'static>>,
     /// Set when an object on disk turns out to be missing or unreadable.
     is_damaged: Arc<AtomicBool>,
-    new: HashMap<ObjectId, (Kind, Vec<u8>)>,
+    added: HashMap<ObjectId, (ObjectKind, Vec<u8>)>,
 }
 
-/// Starts libgit2, which also sets variables in the environment: best done before there are threads.
+/// Initialises libgit2. That also sets environment variables, so it is best called before any thread is started.
 pub fn init() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        // Packs are indexed by us, and zlib's checksum finds later damage.
+        // Objects need not be hashed again on each read: we computed their ids when we indexed their pack, and zlib's
+        // checksum detects later damage.
         git2::opts::strict_hash_verification(false);
     });
 }
 
 fn open_odb(folder: &Path) -> Result<Odb<'static>> {
     init();
-    let path = folder.to_str().filter(|_| folder.is_dir());
-    let path = path.ok_or_else(|| GitError::damaged("its folder is missing, or not named in UTF-8"))?;
-    let odb = Odb::new().and_then(|odb| odb.add_disk_alternate(path).map(|()| odb));
-    odb.map_err(|error| GitError::damaged(error.message()))
+    let path = match folder.to_str() {
+        Some(path) if folder.is_dir() => path,
+        _ => return Err(GitError::damaged("its folder is missing, or not named in UTF-8")),
+    };
+    let damaged = |error: git2::Error| GitError::damaged(error.message());
+    let odb = Odb::new().map_err(damaged)?;
+    odb.add_disk_alternate(path).map_err(damaged)?;
+    Ok(odb)
 }
 
 impl Objects {
@@ -51,7 +57,7 @@ impl Objects {
     }
 
     pub fn size(&self, id: ObjectId) -> Result<u64> {
-        if let Some((_, bytes)) = self.new.get(&id) {
+        if let Some((_, bytes)) = self.added.get(&id) {
             return Ok(bytes.len() as u64);
         }
         let header = self.disk.as_ref().and_then(|disk| disk.read_header(id.oid()).ok());
@@ -71,29 +77,37 @@ impl Objects {
         Ok(Entry { mode: Mode::FOLDER, id: self.commit(commit)?.tree })
     }
 
-    /// What a folder holds; nothing for anything else.
+    /// The entries of a folder. The tree is empty if `entry` is `None` or is not a folder.
     pub fn children(&self, entry: Option<Entry>) -> Result<Tree> {
-        entry.filter(Entry::is_folder).map_or_else(|| Ok(Tree::new()), |folder| self.tree(folder.id))
+        match entry {
+            Some(entry) if entry.is_folder() => self.tree(entry.id),
+            _ => Ok(Tree::new()),
+        }
     }
 
     /// The entry at `path` below `root`. Links are not followed.
     pub fn find(&self, root: Option<Entry>, path: &[impl AsRef<str>]) -> Result<Option<Entry>> {
-        path.iter().try_fold(root, |entry, name| Ok(self.children(entry)?.get(name.as_ref().as_bytes()).copied()))
+        let mut entry = root;
+        for name in path {
+            entry = self.children(entry)?.get(name.as_ref().as_bytes()).copied();
+        }
+        Ok(entry)
     }
 
     pub fn add_file(&mut self, content: &[u8]) -> Entry {
-        Entry { mode: Mode::FILE, id: self.add(Kind::Blob, content.to_vec()) }
+        Entry { mode: Mode::FILE, id: self.add(ObjectKind::Blob, content.to_vec()) }
     }
 
     pub fn add_folder(&mut self, tree: &Tree) -> Entry {
-        Entry { mode: Mode::FOLDER, id: self.add(Kind::Tree, encode_tree(tree)) }
+        Entry { mode: Mode::FOLDER, id: self.add(ObjectKind::Tree, encode_tree(tree)) }
     }
 
     pub fn add_commit(&mut self, commit: &NewCommit) -> Result<CommitId> {
-        Ok(self.add(Kind::Commit, commit.encode()?))
+        Ok(self.add(ObjectKind::Commit, commit.encode()?))
     }
 
-    /// A root like `root`, but with `entry` at `path`.
+    /// Returns a new root folder that is like `root`, but has `entry` at `path`. Missing folders on the way are
+    /// created.
     pub fn graft(&mut self, root: Option<Entry>, path: &[impl AsRef<str>], entry: Entry) -> Result<Entry> {
         let Some((name, rest)) = path.split_first() else { return Ok(entry) };
         let name = name.as_ref().as_bytes();
@@ -103,18 +117,18 @@ impl Objects {
         Ok(self.add_folder(&tree))
     }
 
-    pub(in crate::git) fn into_new(self) -> Vec<(Kind, ByteBuf)> {
-        self.new.into_values().map(|(kind, bytes)| (kind, ByteBuf::from(bytes))).collect()
+    pub(in crate::git) fn into_added(self) -> Vec<(ObjectKind, ByteBuf)> {
+        self.added.into_values().map(|(kind, bytes)| (kind, ByteBuf::from(bytes))).collect()
     }
 
-    fn add(&mut self, kind: Kind, bytes: Vec<u8>) -> ObjectId {
+    fn add(&mut self, kind: ObjectKind, bytes: Vec<u8>) -> ObjectId {
         let id = kind.hash(&bytes);
-        self.new.insert(id, (kind, bytes));
+        self.added.insert(id, (kind, bytes));
         id
     }
 
     fn read<T>(&self, id: ObjectId, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T> {
-        let value = match self.new.get(&id) {
+        let value = match self.added.get(&id) {
             Some((_, bytes)) => decode(bytes),
             None => self.disk.as_ref().and_then(|disk| decode(disk.read(id.oid()).ok()?.data())),
         };

@@ -11,9 +11,10 @@ use crate::git::secret::{Keys, SecretData};
 pub struct Signer(Arc<Key>);
 
 struct Key {
+    /// The key as the Secret has it, which may be encrypted.
     stored: PrivateKey,
     passphrase: String,
-    /// Decrypting is slow by design, so it waits for the first commit.
+    /// Decrypting is slow by design, so it is put off until the first signature. Holds `None` if it failed.
     decrypted: OnceLock<Option<PrivateKey>>,
 }
 

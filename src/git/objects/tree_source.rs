@@ -14,13 +14,14 @@ use crate::base::lock;
 use crate::git::error::GitError;
 use crate::source::{self, Source, TREE_ROOT};
 
-/// As many as Linux follows.
+/// The most symbolic links that are followed for one path. Linux has the same limit.
 const MAX_LINKS: usize = 40;
 const MAX_LINK_BYTES: u64 = 4096;
 
 pub struct TreeSource {
     objects: Objects,
     root: Entry,
+    /// The trees that have been decoded so far.
     trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
     damage: OnceLock<String>,
 }
@@ -35,41 +36,47 @@ impl TreeSource {
         Ok(TreeSource { root: objects.root(commit)?, objects, trees: Mutex::default(), damage: OnceLock::new() })
     }
 
-    /// Set once an object could not be read. The render may have taken that for an absent file, so its result is void.
+    /// Why an object could not be read, if that has happened. The render may have taken the error for a missing file,
+    /// so its result must not be used.
     pub fn damage(&self) -> Option<String> {
         self.damage.get().cloned()
     }
 
-    /// The entry that `path` leads to, and its path without links.
+    /// Follows `path`, and returns the same path without symbolic links and the entry that it leads to.
     fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Entry)> {
-        let mut ahead = steps(path.strip_prefix(TREE_ROOT).map_err(|_| outside())?);
-        let (mut real, mut trail, mut links) = (PathBuf::from(TREE_ROOT), Vec::new(), 0);
-        while let Some(name) = ahead.pop() {
-            let tree = self.folder(trail.last().unwrap_or(&self.root))?;
+        let relative = path.strip_prefix(TREE_ROOT).map_err(|_| outside())?;
+        let mut remaining = components_last_first(relative);
+        let mut real_path = PathBuf::from(TREE_ROOT);
+        // The entry of each component of `real_path` below the root.
+        let mut entries = Vec::new();
+        let mut links_followed = 0;
+        while let Some(name) = remaining.pop() {
+            let tree = self.folder(entries.last().unwrap_or(&self.root))?;
             if name == ".." {
-                trail.pop().ok_or_else(outside)?;
-                real.pop();
+                entries.pop().ok_or_else(outside)?;
+                real_path.pop();
                 continue;
             }
             let entry = *tree.get(name.as_bytes()).ok_or_else(|| io::Error::from_raw_os_error(libc::ENOENT))?;
             if entry.mode == Mode::LINK {
-                links += 1;
-                ahead.extend(self.follow(entry, links)?);
+                links_followed += 1;
+                remaining.extend(self.link_target(entry, links_followed)?);
             } else {
-                trail.push(entry);
-                real.push(name);
+                entries.push(entry);
+                real_path.push(name);
             }
         }
-        Ok((real, trail.pop().unwrap_or(self.root)))
+        Ok((real_path, entries.pop().unwrap_or(self.root)))
     }
 
-    fn follow(&self, link: Entry, count: usize) -> io::Result<Vec<OsString>> {
-        if count > MAX_LINKS || self.intact(self.objects.size(link.id))? > MAX_LINK_BYTES {
+    /// The components of the path that `link` points to, last first.
+    fn link_target(&self, link: Entry, links_followed: usize) -> io::Result<Vec<OsString>> {
+        if links_followed > MAX_LINKS || self.record_damage(self.objects.size(link.id))? > MAX_LINK_BYTES {
             return Err(io::Error::from_raw_os_error(libc::ELOOP));
         }
-        let target = self.intact(self.objects.blob(link.id))?;
+        let target = self.record_damage(self.objects.blob(link.id))?;
         let target = Path::new(OsStr::from_bytes(&target));
-        if target.is_absolute() { Err(outside()) } else { Ok(steps(target)) }
+        if target.is_absolute() { Err(outside()) } else { Ok(components_last_first(target)) }
     }
 
     fn folder(&self, entry: &Entry) -> io::Result<Arc<Tree>> {
@@ -77,24 +84,25 @@ impl TreeSource {
             return Err(io::Error::from_raw_os_error(libc::ENOTDIR));
         }
         if !entry.is_folder() {
-            // Reading it as an empty folder would render less than the project holds.
+            // The entry is a submodule. Treating it as an empty folder would silently leave files out of the render.
             return Err(io::Error::new(ErrorKind::Unsupported, "the path is in a git submodule, which is not fetched"));
         }
         if let Some(tree) = lock(&self.trees).get(&entry.id) {
             return Ok(tree.clone());
         }
-        let tree = Arc::new(self.intact(self.objects.tree(entry.id))?);
+        let tree = Arc::new(self.record_damage(self.objects.tree(entry.id))?);
         lock(&self.trees).insert(entry.id, tree.clone());
         Ok(tree)
     }
 
-    fn intact<T>(&self, result: Result<T, GitError>) -> io::Result<T> {
+    /// Passes on the result of reading an object, and remembers the first error for [`Self::damage`].
+    fn record_damage<T>(&self, result: Result<T, GitError>) -> io::Result<T> {
         result.map_err(|error| io::Error::other(self.damage.get_or_init(|| error.to_string()).clone()))
     }
 }
 
-/// The parts of a relative path, last first.
-fn steps(path: &Path) -> Vec<OsString> {
+/// The components of a relative path in reverse, so that `pop` yields the next one to follow.
+fn components_last_first(path: &Path) -> Vec<OsString> {
     path.components().rev().filter(|part| *part != Component::CurDir).map(|part| part.as_os_str().to_owned()).collect()
 }
 
@@ -108,8 +116,8 @@ impl Source for TreeSource {
         if !entry.is_file() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
-        source::check_size(self.intact(self.objects.size(entry.id))?)?;
-        self.intact(self.objects.blob(entry.id))
+        source::check_size(self.record_damage(self.objects.size(entry.id))?)?;
+        self.record_damage(self.objects.blob(entry.id))
     }
 
     fn stat(&self, path: &Path) -> io::Result<source::Entry> {
@@ -117,16 +125,18 @@ impl Source for TreeSource {
         if !entry.is_file() {
             return Ok(source::Entry::Directory);
         }
-        Ok(source::Entry::File { size: self.intact(self.objects.size(entry.id))? })
+        Ok(source::Entry::File { size: self.record_damage(self.objects.size(entry.id))? })
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<String>> {
-        let tree = self.folder(&self.resolve(path)?.1)?;
+        let (_, entry) = self.resolve(path)?;
+        let tree = self.folder(&entry)?;
         Ok(tree.keys().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
     }
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(self.resolve(path)?.0)
+        let (real_path, _) = self.resolve(path)?;
+        Ok(real_path)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads a Secret's data, under Flux's or Argo CD's key names, into what one URL needs.
+//! Reads the credentials for one URL from a Secret's data, which may use Flux's or Argo CD's key names.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -15,7 +15,7 @@ use crate::git::secret::{Keys, SecretData};
 const CLIENT_CERTIFICATE_KEYS: [&str; 6] =
     ["tls.crt", "tls.key", "tlsClientCertData", "tlsClientCertKey", "certFile", "keyFile"];
 
-/// What a worker proves itself with. It has no `Debug`, to keep it out of logs.
+/// How a worker authenticates to the server. It does not implement `Debug`, so that it cannot end up in a log.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Login {
     Anonymous,
@@ -29,14 +29,15 @@ pub struct SshLogin {
     pub user: String,
     pub key: String,
     pub passphrase: Option<String>,
-    /// The server as `known_hosts` spells it.
+    /// The server's name as a `known_hosts` file spells it.
     pub host_name: String,
+    /// The keys that the server may present.
     pub host_keys: Vec<HostKey>,
 }
 
 impl Login {
     /// The value of the `Authorization` header.
-    pub fn authorization(&self) -> Option<String> {
+    pub(in crate::git) fn authorization(&self) -> Option<String> {
         match self {
             Login::Basic { user, password } => Some(format!("Basic {}", STANDARD.encode(format!("{user}:{password}")))),
             Login::Bearer(token) => Some(format!("Bearer {token}")),
@@ -45,8 +46,9 @@ impl Login {
     }
 
     /// Masks the credential in text from the server, whose hooks may echo it.
-    pub fn scrub(&self, text: &str) -> String {
+    pub(in crate::git) fn scrub(&self, text: &str) -> String {
         let secret = match self {
+            // Without a password, the user name is the token.
             Login::Basic { user, password } if password.is_empty() => Some(user),
             Login::Basic { password, .. } | Login::Bearer(password) => Some(password),
             Login::Anonymous | Login::Ssh(_) => None,
@@ -60,10 +62,11 @@ impl Login {
 /// How HTTP servers are reached and trusted.
 #[derive(Clone, Default)]
 pub struct Route {
-    /// PEM certificates, trusted beside the system's.
+    /// PEM certificates that are trusted in addition to the system's.
     pub ca: Option<String>,
-    /// Replaces the controller's own proxy variables.
+    /// The URL of a proxy. If it is set, the proxy variables in the controller's environment are ignored.
     pub proxy: Option<String>,
+    /// The hosts that are reached without the proxy, written as in the `no_proxy` variable.
     pub no_proxy: Option<String>,
 }
 
@@ -75,12 +78,12 @@ pub trait TokenSource: Send + Sync {
     fn forget_token(&self) -> BoxFuture<'_, ()>;
 }
 
-/// Gives the token source that a Secret describes for a repository, if any. The last argument is `--allowed-hosts`.
+/// Reads the token source that a Secret describes for a repository, if any. The last argument is `--allowed-hosts`.
 pub type ReadTokenSource = fn(Keys, &RemoteUrl, Option<&[String]>) -> Result<Option<Box<dyn TokenSource>>>;
 
 pub struct Credentials {
     pub login: Login,
-    /// If there is one, its token replaces `login`.
+    /// If there is a token source, its login is used instead of `login`.
     pub tokens: Option<Box<dyn TokenSource>>,
     pub route: Route,
 }
@@ -100,22 +103,20 @@ impl Credentials {
             return Ok(Credentials { login: Login::Anonymous, tokens: None, route: Route::default() });
         }
         refuse_unsupported(keys)?;
-        let credentials = Credentials {
-            login: http_login(url, keys)?,
-            tokens: read_token_source(keys, url, allowed_hosts)?,
-            route: route(keys, allowed_hosts)?,
-        };
-        let Credentials { login, tokens, route } = &credentials;
+        let login = http_login(url, keys)?;
+        let tokens = read_token_source(keys, url, allowed_hosts)?;
+        let route = read_route(keys, allowed_hosts)?;
         let is_unused =
             matches!(login, Login::Anonymous) && tokens.is_none() && route.ca.is_none() && route.proxy.is_none();
-        // Argo CD describes a public repository with a Secret that has only `url`.
+        // A Secret that contributes nothing is probably a mistake. The exception is a Secret with `url`, because that
+        // key alone is how Argo CD describes a public repository.
         if is_unused && secret.is_some_and(|secret| !secret.contains_key("url")) {
             return Err(GitError::authentication(format!(
                 "the Secret has no key that applies to {url}: expected `username` and `password`, `bearerToken`, \
                  `githubAppID` or `ca.crt`"
             )));
         }
-        Ok(credentials)
+        Ok(Credentials { login, tokens, route })
     }
 }
 
@@ -132,22 +133,22 @@ fn refuse_unsupported(keys: Keys) -> Result<()> {
 }
 
 fn http_login(url: &RemoteUrl, keys: Keys) -> Result<Login> {
-    let user = keys.get(&["username"]).or_else(|| url.user.clone());
-    match (keys.get(&["bearerToken"]), keys.get(&["password"])) {
-        (Some(_), Some(_)) => {
-            Err(GitError::authentication("the Secret has both `bearerToken` and `password`: keep one"))
+    let password = keys.get(&["password"]);
+    if let Some(token) = keys.get(&["bearerToken"]) {
+        if password.is_some() {
+            return Err(GitError::authentication("the Secret has both `bearerToken` and `password`: keep one"));
         }
-        (Some(token), None) if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Login::Bearer(token)),
-        (Some(_), None) => {
-            Err(GitError::authentication("the Secret's `bearerToken` has a space or a control character"))
+        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(GitError::authentication("the Secret's `bearerToken` has a space or a control character"));
         }
-        (None, password) => Ok(match (user, password.or_else(|| url.password.clone())) {
-            (None, None) => Login::Anonymous,
-            (user, password) => {
-                Login::Basic { user: user.unwrap_or_else(|| "git".to_owned()), password: password.unwrap_or_default() }
-            }
-        }),
+        return Ok(Login::Bearer(token));
     }
+    let user = keys.get(&["username"]).or_else(|| url.user.clone());
+    let password = password.or_else(|| url.password.clone());
+    if user.is_none() && password.is_none() {
+        return Ok(Login::Anonymous);
+    }
+    Ok(Login::Basic { user: user.unwrap_or_else(|| "git".to_owned()), password: password.unwrap_or_default() })
 }
 
 fn ssh_login(url: &RemoteUrl, keys: Keys) -> Result<Login> {
@@ -164,7 +165,7 @@ fn ssh_login(url: &RemoteUrl, keys: Keys) -> Result<Login> {
     Ok(Login::Ssh(SshLogin { user, key, passphrase, host_name, host_keys }))
 }
 
-fn route(keys: Keys, allowed_hosts: Option<&[String]>) -> Result<Route> {
+fn read_route(keys: Keys, allowed_hosts: Option<&[String]>) -> Result<Route> {
     let route =
         Route { ca: keys.get(&["ca.crt", "caFile"]), proxy: keys.get(&["proxy"]), no_proxy: keys.get(&["noProxy"]) };
     if route.ca.as_ref().is_some_and(|ca| !ca.contains("-----BEGIN CERTIFICATE-----")) {
@@ -173,7 +174,8 @@ fn route(keys: Keys, allowed_hosts: Option<&[String]>) -> Result<Route> {
     let Some(proxy) = &route.proxy else { return Ok(route) };
     let proxy = url::Url::parse(proxy).ok().filter(|proxy| matches!(proxy.scheme(), "http" | "https"));
     let proxy = proxy.ok_or_else(|| GitError::authentication("the Secret's `proxy` is not an http(s) URL"))?;
-    let (host, port) = (proxy.host_str().unwrap_or_default(), proxy.port_or_known_default().unwrap_or_default());
+    let host = proxy.host_str().unwrap_or_default();
+    let port = proxy.port_or_known_default().unwrap_or_default();
     check_host(allowed_hosts, "the Secret's `proxy`", host, port)?;
     Ok(Route { proxy: Some(proxy.into()), ..route })
 }

@@ -5,7 +5,7 @@ use crate::base::hosts;
 use crate::git::error::{ErrorKind, GitError, Result};
 
 /// Parses a repository's URL, and checks it against `--allowed-hosts` and `--allow-local-repos`.
-pub fn admit(url: &str, allowed_hosts: Option<&[String]>, allow_local: bool) -> Result<RemoteUrl> {
+pub fn parse_allowed_url(url: &str, allowed_hosts: Option<&[String]>, allow_local: bool) -> Result<RemoteUrl> {
     let url = RemoteUrl::parse(url).map_err(|error| GitError::new(ErrorKind::UrlNotAllowed, error))?;
     if url.scheme != Scheme::Local {
         check_host(allowed_hosts, &url.to_string(), &url.host, url.port())?;
@@ -17,7 +17,7 @@ pub fn admit(url: &str, allowed_hosts: Option<&[String]>, allow_local: bool) -> 
     Ok(url)
 }
 
-/// Fails unless `--allowed-hosts` admits the host. For the message, `what` names the thing whose host it is.
+/// Fails unless `--allowed-hosts` allows the host. `what` names the thing whose host it is, for the error message.
 pub fn check_host(allowed: Option<&[String]>, what: &str, host: &str, port: u16) -> Result<()> {
     if allowed.is_none_or(|allowed| hosts::is_allowed(allowed, host, Some(port))) {
         return Ok(());
@@ -34,7 +34,11 @@ mod tests {
     fn urls_that_could_be_misread_are_refused() {
         for url in ["git://example.com/a", "git@example.com:-x", "ssh://example.com/a%27b", "file://example.com/a", ""]
         {
-            assert_eq!(admit(url, None, true).err().map(|error| error.kind), Some(ErrorKind::UrlNotAllowed), "{url}");
+            assert_eq!(
+                parse_allowed_url(url, None, true).err().map(|error| error.kind),
+                Some(ErrorKind::UrlNotAllowed),
+                "{url}"
+            );
         }
     }
 }

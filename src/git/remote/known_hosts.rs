@@ -1,11 +1,12 @@
-//! Finds a host's keys in OpenSSH's `known_hosts` format. libgit2 would only look in the user's home.
+//! Finds a host's keys in text in OpenSSH's `known_hosts` format. The text comes from a Secret, whereas libgit2 would
+//! only look at the file in the user's home.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit as _, Mac as _};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct HostKey {
     pub algorithm: String,
     pub base64: String,
@@ -17,21 +18,29 @@ pub fn host_name(host: &str, port: u16) -> String {
     if port == 22 { host.to_owned() } else { format!("[{host}]:{port}") }
 }
 
-/// The keys that the host may present. As in OpenSSH, lines without a port serve when none has the port.
+/// The keys that the host may present. As in OpenSSH, if no line names the host with this port, the lines that name it
+/// without a port apply.
 pub fn keys_of(known_hosts: &str, host: &str, port: u16) -> Vec<HostKey> {
     let lines: Vec<Line> = known_hosts.trim_start_matches('\u{feff}').lines().filter_map(Line::parse).collect();
-    let names = [host_name(host, port), host_name(host, 22)];
+    let with_port = host_name(host, port);
+    let without_port = host_name(host, 22);
     let listed = |name: &str, marker: Option<&str>| -> Vec<HostKey> {
-        let lines = lines.iter().filter(|line| line.marker == marker && line.names(name));
+        let lines = lines.iter().filter(|line| line.marker == marker && line.applies_to(name));
         lines.map(|line| line.key.clone()).collect()
     };
-    let revoked: Vec<HostKey> = names.iter().flat_map(|name| listed(name, Some("@revoked"))).collect();
-    let keys = names.iter().map(|name| listed(name, None)).find(|keys| !keys.is_empty());
-    keys.into_iter().flatten().filter(|key| !revoked.contains(key)).collect()
+    let revoked = [listed(&with_port, Some("@revoked")), listed(&without_port, Some("@revoked"))].concat();
+    let mut keys = listed(&with_port, None);
+    if keys.is_empty() {
+        keys = listed(&without_port, None);
+    }
+    keys.retain(|key| !revoked.contains(key));
+    keys
 }
 
 struct Line<'a> {
+    /// `@revoked` or `@cert-authority`, if the line starts with one.
     marker: Option<&'a str>,
+    /// Either patterns separated by commas, or one hashed name in the form `|1|salt|hash`.
     hosts: &'a str,
     key: HostKey,
 }
@@ -45,24 +54,26 @@ impl<'a> Line<'a> {
         STANDARD.decode(&key.base64).is_ok().then_some(Line { marker, hosts, key })
     }
 
-    fn names(&self, name: &str) -> bool {
+    fn applies_to(&self, name: &str) -> bool {
         if let Some(hashed) = self.hosts.strip_prefix("|1|") {
             return is_hash_of(hashed, name).unwrap_or(false);
         }
-        let patterns = || self.hosts.split(',');
-        patterns().any(|pattern| fits(pattern, name))
-            && !patterns().filter_map(|pattern| pattern.strip_prefix('!')).any(|pattern| fits(pattern, name))
+        let patterns = self.hosts.split(',');
+        let mut negated = patterns.clone().filter_map(|pattern| pattern.strip_prefix('!'));
+        let is_listed = patterns.clone().any(|pattern| matches_pattern(pattern, name));
+        is_listed && !negated.any(|pattern| matches_pattern(pattern, name))
     }
 }
 
+/// Whether `hashed`, which is `salt|hash` in base64, is the hash of `name`. `None` if it is malformed.
 fn is_hash_of(hashed: &str, name: &str) -> Option<bool> {
     let (salt, hash) = hashed.split_once('|')?;
     let mac = Hmac::<sha1::Sha1>::new_from_slice(&STANDARD.decode(salt).ok()?).ok()?;
     Some(mac.chain_update(name).verify_slice(&STANDARD.decode(hash).ok()?).is_ok())
 }
 
-/// `*` and `?` are the only special characters: brackets belong to the name.
-fn fits(pattern: &str, name: &str) -> bool {
+/// Only `*` and `?` are special in a pattern. Brackets are part of the name, as in `[example.com]:2222`.
+fn matches_pattern(pattern: &str, name: &str) -> bool {
     if !pattern.contains(['*', '?']) {
         return pattern.eq_ignore_ascii_case(name);
     }

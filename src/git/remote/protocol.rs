@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::credentials::Login;
-use crate::git::objects::format::Kind;
+use crate::git::objects::format::ObjectKind;
 use crate::git::objects::id::CommitId;
 
 /// The hidden subcommand that runs a worker.
@@ -18,45 +18,50 @@ pub const WORKER_SUBCOMMAND: &str = "git-worker";
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub remote: Remote,
-    /// The mirror's objects, which the worker only reads.
+    /// The folder of the mirror's objects, which the worker only reads.
     pub store: PathBuf,
-    /// The worker's own folder. It leaves packs for the mirror in [`PACKS`].
+    /// The worker's own folder. It leaves packs for the mirror in [`PACK_FOLDER`].
     pub scratch: PathBuf,
     pub task: Task,
 }
 
-/// Relative to [`Request::scratch`].
-pub const PACKS: &str = "objects/pack";
+/// Where a worker leaves its packs, relative to [`Request::scratch`].
+pub const PACK_FOLDER: &str = "objects/pack";
 
 #[derive(Serialize, Deserialize)]
 pub struct Remote {
-    /// Without user and password.
+    /// The URL without user and password.
     pub url: String,
+    /// Whether `url` is a path on this machine.
     pub is_local: bool,
     pub login: Login,
+    /// PEM certificates that are trusted in addition to the system's.
     pub ca: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    /// Gives a `Listing`. A download that follows leaves out what the commits in `haves` hold.
+    /// Lists the remote's refs, and answers with a `Listing`. If a download follows, the server is told that we have
+    /// the commits in `haves`, so that it can leave out their objects.
     List { haves: Vec<CommitId> },
-    /// Finds and downloads a commit that no ref names. Gives an `Option<CommitId>`.
+    /// Finds and downloads the commit whose id starts with `prefix`. Answers with an `Option<CommitId>`.
     Search { prefix: String },
-    /// Gives the `CommitInfo` of a commit and of its ancestors, `depth` generations in all.
+    /// Answers with a `Vec<CommitInfo>` of `tip` and its ancestors, `depth` generations in all.
     Log { reference: String, tip: CommitId, depth: u32 },
-    /// Gives `false` if the ref was not at `old`, so that nothing was sent.
+    /// Answers `true` if the push landed, and `false` if the ref was not at `old` and so was left alone.
     Push(Push),
-    /// Packs these commits of the mirror, without their history.
+    /// Makes one pack of these commits of the mirror, without their history. Answers with `()`.
     Compact { commits: Vec<CommitId> },
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Push {
     pub reference: String,
+    /// Where the ref must be for the push to go ahead. `None` if the ref must not exist yet.
     pub old: Option<CommitId>,
     pub new: CommitId,
-    pub objects: Vec<(Kind, ByteBuf)>,
-    /// Every commit in the mirror: their parents may be missing.
-    pub held: Vec<CommitId>,
+    /// The objects that were built in memory for the new commits.
+    pub objects: Vec<(ObjectKind, ByteBuf)>,
+    /// Every commit in the mirror. Their parents may be missing, so the worker marks them as shallow.
+    pub mirror_commits: Vec<CommitId>,
 }

@@ -6,7 +6,7 @@ use crate::git::objects::odb;
 /// refspecs. A name that could be read as an option is refused too.
 pub fn is_ref_name(name: &str) -> bool {
     odb::init();
-    // git2 panics on a NUL, and libgit2 lets DEL pass.
+    // Control characters are checked here, because git2 panics on a NUL and libgit2 accepts DEL.
     !name.contains(|c: char| c.is_ascii_control())
         && !name.starts_with('-')
         && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))

@@ -1,4 +1,5 @@
-//! Credentials, trust and errors of one connection, with libgit2's unsafe defaults turned off.
+//! The libgit2 callbacks and options for one connection to a server: how it logs in, whom it trusts, and what its
+//! errors mean. libgit2's unsafe defaults, such as following redirects, are turned off.
 
 use std::cell::{Cell, RefCell};
 
@@ -15,20 +16,22 @@ use crate::git::error::{GitError, Result};
 use crate::git::remote::credentials::{Login, SshLogin};
 use crate::git::remote::protocol::Remote;
 
-/// The server's messages are cut to their last bytes, where a hook states its verdict.
+/// How much of the server's output is kept. The end is kept, because that is where a hook says why it refused a push.
 const MAX_SERVER_BYTES: usize = 4096;
 
 pub struct Connection<'a> {
     remote: &'a Remote,
-    /// Sent with the first request, which saves a round trip and suits servers that hide a private repository.
+    /// The `Authorization` header. It is sent with the first request, which saves a round trip. That also suits servers
+    /// that hide a private repository instead of asking for credentials.
     header: Option<String>,
     has_offered_key: Cell<bool>,
-    /// Why a callback stopped the connection; libgit2 would replace the text.
+    /// Why a callback stopped the connection. It is saved here because libgit2 would replace the text of the callback's
+    /// error.
     abort_reason: RefCell<Option<GitError>>,
     server_text: RefCell<Vec<u8>>,
 }
 
-/// Sets what libgit2 takes from the whole process.
+/// Sets up the trust that libgit2 cannot take for a single connection: the Secret's CA and its `known_hosts`.
 pub fn prepare(remote: &Remote, scratch_repo: &ScratchRepo) -> Result<()> {
     if let Some(ca) = &remote.ca {
         let file = scratch_repo.write("ca.pem", ca)?;
@@ -37,23 +40,25 @@ pub fn prepare(remote: &Remote, scratch_repo: &ScratchRepo) -> Result<()> {
             .map_err(|_| GitError::authentication("the Secret's `ca.crt` holds no valid certificate"))?;
     }
     if let Login::Ssh(ssh) = &remote.login {
-        // libgit2 asks the server for the types of key that this file has. The worker's home is its scratch_repo.
+        // libgit2 asks the server for the types of host key that `~/.ssh/known_hosts` lists. The worker's home
+        // directory is its scratch folder.
         let lines = ssh.host_keys.iter().map(|key| format!("{} {} {}\n", ssh.host_name, key.algorithm, key.base64));
         scratch_repo.write(".ssh/known_hosts", &lines.collect::<String>())?;
     }
     Ok(())
 }
 
-/// Turns off Nagle's algorithm on the connection that is open. libgit2 writes a request's head and body apart, so each
-/// request would wait 40 ms for a delayed acknowledgement. It hides its socket, but a worker has few descriptors.
+/// Turns off Nagle's algorithm on the open connection. libgit2 writes a request's head and body separately, so each
+/// request would otherwise wait 40 ms for a delayed acknowledgement.
+///
+/// libgit2 does not expose its socket. A worker has few file descriptors, so the option is set on all the low ones.
 pub fn send_without_delay() {
     let on: libc::c_int = 1;
     for descriptor in 3..64 {
-        // SAFETY: the value outlives the call, which fails harmlessly on all but a TCP socket.
-        unsafe {
-            let (value, size) = ((&raw const on).cast(), size_of_val(&on) as libc::socklen_t);
-            libc::setsockopt(descriptor, libc::IPPROTO_TCP, libc::TCP_NODELAY, value, size);
-        }
+        let value = (&raw const on).cast();
+        let size = size_of_val(&on) as libc::socklen_t;
+        // SAFETY: the value outlives the call, which fails harmlessly on anything but a TCP socket.
+        unsafe { libc::setsockopt(descriptor, libc::IPPROTO_TCP, libc::TCP_NODELAY, value, size) };
     }
 }
 
@@ -72,20 +77,26 @@ impl<'a> Connection<'a> {
     pub fn callbacks(&self) -> RemoteCallbacks<'_> {
         let mut callbacks = RemoteCallbacks::new();
         callbacks.credentials(|_, _, wanted| self.credential(wanted));
-        // Not for TLS, where accepting a certificate in the callback would turn its verification off.
+        // The callback is set for SSH only. With TLS, accepting a certificate in it would turn verification off.
         if let Login::Ssh(ssh) = &self.remote.login {
             callbacks.certificate_check(|certificate, _| self.check_host_key(ssh, certificate));
         }
         callbacks.sideband_progress(|bytes| {
-            let mut text = self.server_text.borrow_mut();
-            text.extend_from_slice(bytes);
-            let excess = text.len().saturating_sub(MAX_SERVER_BYTES);
-            // Whole lines go, so that no half of a credential is left for the mask to miss.
-            let cut = (excess > 0).then(|| text[excess..].iter().position(|byte| *byte == b'\n').unwrap_or(0) + excess);
-            text.drain(..cut.unwrap_or(0));
+            self.record_server_text(bytes);
             true
         });
         callbacks
+    }
+
+    fn record_server_text(&self, bytes: &[u8]) {
+        let mut text = self.server_text.borrow_mut();
+        text.extend_from_slice(bytes);
+        let excess = text.len().saturating_sub(MAX_SERVER_BYTES);
+        if excess > 0 {
+            // Cut at the end of a line if there is one. The mask would not recognise half of a credential.
+            let rest_of_line = text[excess..].iter().position(|byte| *byte == b'\n').unwrap_or(0);
+            text.drain(..excess + rest_of_line);
+        }
     }
 
     pub fn fetch_options(&self, depth: u32) -> FetchOptions<'_> {
@@ -110,8 +121,10 @@ impl<'a> Connection<'a> {
         lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
+    /// Turns an error of libgit2 on this connection into one that a user can act on.
     pub fn explain(&self, error: git2::Error) -> GitError {
-        let (url, cause) = (&self.remote.url, error.message().trim());
+        let url = &self.remote.url;
+        let cause = error.message().trim();
         if let Some(reason) = self.abort_reason.take() {
             return reason;
         }
@@ -130,7 +143,7 @@ impl<'a> Connection<'a> {
             (_, ErrorClass::Http) if cause.ends_with(": 403") => {
                 self.authentication_error("access is denied (HTTP 403)")
             }
-            // A new token can look like this for some seconds, so it is worth another try.
+            // A new token can get a 404 for some seconds, so this counts as unavailable and is tried again.
             (_, ErrorClass::Http) if cause.ends_with(": 404") => {
                 GitError::unavailable(format!("{url}: no such repository, or the credential may not see it (HTTP 404)"))
             }
@@ -153,11 +166,13 @@ impl<'a> Connection<'a> {
         }
     }
 
-    /// libgit2 asks again after each refusal, over SSH without end.
+    /// Answers libgit2's request for a credential. libgit2 asks again after each refusal, over SSH without end, so the
+    /// key is offered only once. HTTP credentials were sent in the header, so a request for them means a refusal.
     fn credential(&self, wanted: CredentialType) -> Result<Cred, git2::Error> {
         match &self.remote.login {
             Login::Ssh(ssh) if wanted.contains(CredentialType::USERNAME) => Cred::username(&ssh.user),
-            Login::Ssh(ssh) if wanted.contains(CredentialType::SSH_MEMORY) && !self.has_offered_key.replace(true) => {
+            Login::Ssh(ssh) if wanted.contains(CredentialType::SSH_MEMORY) && !self.has_offered_key.get() => {
+                self.has_offered_key.set(true);
                 Cred::ssh_key_from_memory(&ssh.user, None, &ssh.key, ssh.passphrase.as_deref())
             }
             _ => Err(self.abort(self.login_refused())),
@@ -180,7 +195,7 @@ impl<'a> Connection<'a> {
     }
 }
 
-/// From the worker's environment.
+/// Options that take the proxy from the worker's environment variables.
 fn proxy() -> ProxyOptions<'static> {
     let mut options = ProxyOptions::new();
     options.auto();

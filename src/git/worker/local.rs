@@ -1,5 +1,5 @@
-//! The worker's tasks on a repository on this machine. libgit2's own local transport copies all history, and
-//! overwrites a ref without checking its old value, so it is not used.
+//! The worker's tasks for a remote that is a repository on this machine. libgit2's own local transport is not used,
+//! because it copies all history and overwrites a ref without checking its old value.
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
@@ -32,25 +32,28 @@ impl<'a> Local<'a> {
         for reference in self.repository.references()?.chain([Ok(head)]) {
             let reference = reference?;
             if let (Ok(name), Ok(commit)) = (reference.name(), reference.peel_to_commit()) {
-                listing.refs.insert(name.to_owned(), ObjectId::of(commit.id()));
+                listing.refs.insert(name.to_owned(), ObjectId::from_oid(commit.id()));
             }
         }
         Ok(listing)
     }
 
+    /// Does the server's part of a push: writes the objects, then moves the ref if it is still at `push.old`.
     fn receive(&self, push: &Push) -> Result<(), git2::Error> {
         let odb = self.repository.odb()?;
         for (kind, bytes) in &push.objects {
-            odb.write(kind.git2(), bytes)?;
+            odb.write(kind.to_git2(), bytes)?;
         }
         let old = push.old.map_or(git2::Oid::ZERO_SHA1, ObjectId::oid);
-        self.repository.reference_matching(&push.reference, push.new.oid(), true, old, "push").map(drop)
+        self.repository.reference_matching(&push.reference, push.new.oid(), true, old, "push")?;
+        Ok(())
     }
 }
 
 impl Transport for Local<'_> {
     fn list(&self, _haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()> {
-        let Some(tip) = choose(self.listing().map_err(unavailable)?)? else { return Ok(()) };
+        let listing = self.listing().map_err(unavailable)?;
+        let Some(tip) = choose(listing)? else { return Ok(()) };
         require_commit(&self.repository, &tip)?;
         self.scratch_repo.pack(&self.repository, &[tip.commit])
     }
@@ -71,7 +74,8 @@ impl Transport for Local<'_> {
             let message = format!("cannot push to {}: it is checked out in that repository", push.reference);
             return Err(GitError::new(ErrorKind::Rejected, message));
         }
-        self.scratch_repo.stage(push)?;
+        // Only the pack that this leaves for the mirror is needed here.
+        self.scratch_repo.repository_for_push(push)?;
         match self.receive(push) {
             Ok(()) => Ok(true),
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Locked) => Ok(false),

@@ -17,7 +17,7 @@ use super::error::{GitError, Result};
 use super::remote::protocol::{Remote, Request, Task};
 use crate::base::child::{self, Inbox};
 
-/// Serves one request. A failure is the controller's to report, so it is sent there like any other answer.
+/// Serves one request. An error is sent to the controller like any other answer, and the controller reports it.
 pub fn run() {
     let inbox = Inbox::open(exit_at_once);
     if let Err(error) = serve(&inbox) {
@@ -48,7 +48,8 @@ fn serve(inbox: &Inbox) -> Result<()> {
         Task::Log { reference, tip, depth } => answer(transport()?.log(&reference, tip, depth)?),
         Task::Push(push) => answer(transport()?.push(&push)?),
         Task::Compact { commits } => {
-            scratch_repo.pack(&scratch_repo.repository(&[], &[])?, &commits)?;
+            let mirror = scratch_repo.repository_with_mirror(&[], &[])?;
+            scratch_repo.pack(&mirror, &commits)?;
             answer(())
         }
     }

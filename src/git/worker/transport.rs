@@ -6,9 +6,10 @@ use crate::git::objects::id::CommitId;
 use crate::git::remote::listing::{Listing, Tip};
 use crate::git::remote::protocol::Push;
 
-/// A method for each [`Task`](crate::git::remote::protocol::Task) that needs the remote.
+/// Has one method for each [`Task`](crate::git::remote::protocol::Task) that needs the remote. See there for what each
+/// returns.
 pub trait Transport {
-    /// Hands the listing to `choose`, and downloads the tip that it may return.
+    /// Passes the remote's refs to `choose`. If that returns a tip, downloads its commit.
     fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()>;
     fn search(&self, prefix: &str) -> Result<Option<CommitId>>;
     fn log(&self, reference: &str, tip: CommitId, depth: u32) -> Result<Vec<CommitInfo>>;
