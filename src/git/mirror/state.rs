@@ -173,7 +173,8 @@ impl MirrorState {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::git::{Entry, GitError};
+    use crate::git::error::GitError;
+    use crate::git::objects::format::Entry;
 
     const MAIN: &str = "refs/heads/main";
     const MINUTE: Duration = Duration::from_secs(60);
