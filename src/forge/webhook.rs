@@ -8,9 +8,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-// The URL of a webhook names its forge. Headers could not tell, because several forges send the same ones. The doc
-// comment below is published in the OpenAPI document.
-/// Chosen by the route, because header names overlap.
+/// The forge that sends a webhook. The URL names it, because several forges send the same headers.
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Forge {

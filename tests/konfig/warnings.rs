@@ -1,4 +1,4 @@
-//! The warnings of `konfig validate`: broken promises, and output that Argo CD would misread.
+//! The warnings of `konfig validate`: broken references, and output that Argo CD would misread.
 
 use crate::support::manifests::{deployment, env_with_apps, env_with_options, object, project_of, with_metadata};
 use crate::support::project::{Project, checkout, env_of};
