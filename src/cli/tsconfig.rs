@@ -1,66 +1,59 @@
-//! Adds `paths` to a tsconfig.json by inserting text, so that its comments, layout and other settings stay as they are.
+//! Adds `paths` to a tsconfig.json, and leaves its comments, layout and other settings as they are.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use indexmap::IndexMap;
-use jsonc_parser::ast::{Object, Value};
-use jsonc_parser::common::Ranged;
-use serde_json::json;
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::errors::ParseError;
 
 use crate::base::failure::{Failure, Place, Result};
+use crate::config::jsonc;
+use crate::config::tsconfig::{self, Loader, MAX_EXTENDS, PathSettings};
+use crate::manifest::value::Value;
 use crate::source::normalize;
 
-pub const FILE_NAME: &str = "tsconfig.json";
-/// Far more than any real chain of `extends`, so reaching it means a cycle.
-const MAX_EXTENDS: usize = 32;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+/// When jsonc-parser adds a member to an object, it removes the blank lines at the start and end of that object. To
+/// keep them, each blank line holds this comment during the edit.
+const BLANK_LINE: &str = "//konfig:blank-line";
+
+/// The targets of each pattern in `paths`.
+type Mappings = IndexMap<String, Vec<String>>;
 
 pub struct Edited {
     pub text: String,
-    /// The specifiers that the file already maps elsewhere, and that were left so.
+    /// The wanted specifiers for which the user has a mapping of their own, which was left in place.
     pub kept: Vec<String>,
 }
 
-/// What decides how a tsconfig resolves modules, once `extends` is followed.
-#[derive(Default)]
-struct Resolution {
-    base_url: Option<PathBuf>,
-    paths: IndexMap<String, Vec<String>>,
-    /// The folder of the file that declares `paths`.
-    declared_in: PathBuf,
-}
-
-/// `text`, the content of `file`, with each specifier mapped to its target. A mapping that is already there is
-/// replaced only if `is_ours` holds for it.
+/// Edits `text`, the content of `file`, so that each wanted specifier maps to its target. An existing mapping is
+/// replaced only if `is_ours` holds for one of its targets.
 pub fn with_paths(file: &Path, text: &str, wanted: &[(String, PathBuf)], is_ours: fn(&str) -> bool) -> Result<Edited> {
     let folder = file.parent().unwrap_or(file);
-    let mut resolution = Resolution::default();
-    resolve(file, text, &mut resolution, 0)?;
-    let base = resolution.base_url.as_deref().unwrap_or(folder);
+    let parsed = parse(file, text)?;
+    let declared = mappings(parsed.at(&["compilerOptions", "paths"]));
+    let settings = tsconfig::read(&DiskLoader, file, parsed)?;
+    let base = settings.base_url.as_deref().unwrap_or(folder);
 
-    // `paths` replaces the inherited ones instead of adding to them, so those are written out too.
-    let mut paths = resolution.paths.clone();
-    if resolution.base_url.is_none() && resolution.declared_in != folder {
-        for target in paths.values_mut().flatten().filter(|target| !target.starts_with("${")) {
-            *target = relative(folder, &normalize(&resolution.declared_in.join(&*target)));
-        }
-    }
+    // A file's `paths` replaces the inherited ones instead of adding to them, so those are written out too.
+    let mut paths = mappings_in_force(&settings, folder);
     let mut kept = Vec::new();
     for (specifier, target) in wanted {
-        match paths.get(specifier) {
-            Some(targets) if !targets.iter().any(|target| is_ours(target)) => kept.push(specifier.clone()),
-            _ => _ = paths.insert(specifier.clone(), vec![relative(base, target)]),
+        let belongs_to_user = paths.get(specifier).is_some_and(|targets| !targets.iter().any(|it| is_ours(it)));
+        if belongs_to_user {
+            kept.push(specifier.clone());
+        } else {
+            paths.insert(specifier.clone(), vec![relative(base, target)]);
         }
     }
-
-    let mut text = text.to_owned();
-    for (specifier, targets) in &paths {
-        text = set(file, &text, &["compilerOptions", "paths", specifier], targets)?;
-    }
-    Ok(Edited { text, kept })
+    paths.retain(|specifier, targets| declared.get(specifier) != Some(targets));
+    Ok(Edited { text: set_paths(file, text, paths)?, kept })
 }
 
-/// The way from the folder `from` to `to`, as tsconfig.json wants it. Both are absolute and normal.
+/// The relative path from the folder `from` to `to`, starting with `./` or `..` as tsconfig.json requires. Both
+/// arguments must be absolute and normalized.
 pub fn relative(from: &Path, to: &Path) -> String {
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
@@ -69,107 +62,118 @@ pub fn relative(from: &Path, to: &Path) -> String {
     format!("{prefix}{}", parts.join("/"))
 }
 
-/// The file as UTF-8, with its byte order mark if it has one.
+/// Reads the file as UTF-8, and keeps its byte order mark if it has one.
 pub fn read(file: &Path) -> Result<String> {
     fs::read_to_string(file).map_err(|error| failure(file, &error.to_string()))
 }
 
-fn failure(file: &Path, reason: &str) -> Failure {
-    Failure::new("TsconfigError", format!("{}: {reason}", file.display()))
+/// Finds the parents of a tsconfig where tsc does: by their path, or in an installed package.
+struct DiskLoader;
+
+impl Loader for DiskLoader {
+    fn search_folders(&self, folder: &Path, parent: &str) -> Vec<PathBuf> {
+        if parent.starts_with(['.', '/']) {
+            vec![folder.to_owned()]
+        } else {
+            folder.ancestors().map(|folder| folder.join("node_modules")).collect()
+        }
+    }
+
+    fn load(&self, file: &Path) -> Result<Option<Rc<Value>>> {
+        if !file.is_file() {
+            return Ok(None);
+        }
+        parse(file, &read(file)?).map(Some)
+    }
+
+    fn check_limit(&self, file: &Path, depth: usize, _files_read: usize) -> Result<()> {
+        if depth > MAX_EXTENDS { Err(failure(file, "its `extends` go round in a circle")) } else { Ok(()) }
+    }
 }
 
-fn parse<'a>(file: &Path, text: &'a str) -> Result<Object<'a>> {
-    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default()).map_err(|error| {
-        let place = Place::at_offset(file.display().to_string(), text, error.range().start);
-        failure(file, &error.kind().to_string()).at(place)
-    })?;
-    match parsed.value {
-        Some(Value::Object(object)) => Ok(object),
-        _ => Err(failure(file, "it does not hold a JSON object")),
+fn parse(file: &Path, text: &str) -> Result<Rc<Value>> {
+    let json = text.trim_start_matches(BYTE_ORDER_MARK);
+    match jsonc::parse_strings(json) {
+        Ok(object @ Value::Object(_)) => Ok(Rc::new(object)),
+        Ok(_) => Err(not_an_object(file)),
+        Err(error) => Err(syntax_error(file, json, &error)),
     }
+}
+
+/// The declared or inherited `paths`, with their targets as a tsconfig in `folder` has to spell them.
+fn mappings_in_force(settings: &PathSettings, folder: &Path) -> Mappings {
+    let Some(paths) = &settings.paths else { return Mappings::new() };
+    let mut mappings = mappings(paths.patterns());
+    if settings.base_url.is_none() && paths.folder != folder {
+        // A target that starts with `${configDir}` means the same in whichever file it stands.
+        for target in mappings.values_mut().flatten().filter(|target| !target.starts_with("${")) {
+            *target = relative(folder, &normalize(&paths.folder.join(&*target)));
+        }
+    }
+    mappings
+}
+
+fn mappings(patterns: &Value) -> Mappings {
+    patterns.members().map(|(pattern, targets)| (pattern.to_owned(), strings(targets))).collect()
 }
 
 fn strings(value: &Value) -> Vec<String> {
     match value {
-        Value::StringLit(text) => vec![text.value.to_string()],
-        Value::Array(list) => list.elements.iter().flat_map(strings).collect(),
-        _ => Vec::new(),
+        Value::String(text) => vec![text.clone()],
+        other => other.items().iter().flat_map(strings).collect(),
     }
 }
 
-fn resolve(file: &Path, text: &str, resolution: &mut Resolution, depth: usize) -> Result<()> {
-    if depth > MAX_EXTENDS {
-        return Err(failure(file, "its `extends` go round in a circle"));
-    }
-    let folder = file.parent().unwrap_or(file);
-    let root = parse(file, text.trim_start_matches('\u{feff}'))?;
-    let parents = root.get("extends").map(|member| strings(&member.value)).unwrap_or_default();
-    for parent in parents.iter().filter_map(|parent| find_parent(folder, parent)) {
-        resolve(&parent, &read(&parent)?, resolution, depth + 1)?;
-    }
-    let Some(options) = root.get_object("compilerOptions") else { return Ok(()) };
-    if let Some(base_url) = options.get_string("baseUrl") {
-        resolution.base_url = Some(normalize(&folder.join(base_url.value.as_ref())));
-    }
-    if let Some(paths) = options.get_object("paths") {
-        resolution.paths =
-            paths.properties.iter().map(|path| (path.name.as_str().into(), strings(&path.value))).collect();
-        resolution.declared_in = folder.to_owned();
-    }
-    Ok(())
-}
-
-/// The file that `extends` names, by path or in a package.
-fn find_parent(folder: &Path, name: &str) -> Option<PathBuf> {
-    let places: Vec<PathBuf> = if name.starts_with(['.', '/']) {
-        vec![folder.join(name)]
-    } else {
-        folder.ancestors().map(|folder| folder.join("node_modules").join(name)).collect()
-    };
-    let mut files = places.into_iter().flat_map(|path| [path.with_added_extension("json"), path.join(FILE_NAME), path]);
-    files.find(|file| file.is_file()).map(|file| normalize(&file))
-}
-
-/// `text` with the member at `keys` set to `targets`. The objects on the way are added if they are missing.
-fn set(file: &Path, text: &str, keys: &[&str], targets: &[String]) -> Result<String> {
-    let body = text.trim_start_matches('\u{feff}');
-    let mark = &text[..text.len() - body.len()];
-    let list = format!("[{}]", targets.iter().map(|target| json!(target).to_string()).collect::<Vec<_>>().join(", "));
-    let root = parse(file, body)?;
-    let mut object = &root;
-    for (depth, key) in keys.iter().enumerate() {
-        let is_last = depth + 1 == keys.len();
-        match object.get(key).map(|member| &member.value) {
-            Some(value) if is_last && strings(value) == targets => break,
-            Some(value) if is_last => return Ok([mark, &body[..value.start()], &list, &body[value.end()..]].concat()),
-            Some(Value::Object(inner)) => object = inner,
-            Some(_) => return Err(failure(file, &format!("`{key}` is not an object"))),
-            None => {
-                let member = format!("{}: {}", json!(key), if is_last { &list } else { "{}" });
-                return set(file, &[mark, &append(body, object, &member, depth)].concat(), keys, targets);
-            }
+/// Returns `text` with each of `changes` added to `compilerOptions.paths`, or replaced there.
+fn set_paths(file: &Path, text: &str, changes: Mappings) -> Result<String> {
+    let json = text.trim_start_matches(BYTE_ORDER_MARK);
+    let byte_order_mark = &text[..text.len() - json.len()];
+    let json = mark_blank_lines(json);
+    let root = CstRootNode::parse(&json, &Default::default()).map_err(|error| syntax_error(file, &json, &error))?;
+    let tsconfig = root.object_value().ok_or_else(|| not_an_object(file))?;
+    let options = object_member(file, &tsconfig, "compilerOptions")?;
+    let paths = object_member(file, &options, "paths")?;
+    for (specifier, targets) in changes {
+        if let Some(existing) = member(&paths, &specifier) {
+            existing.set_value(targets.into());
+        } else {
+            paths.append(&specifier, targets.into());
         }
     }
-    Ok(text.to_owned())
+    Ok(format!("{byte_order_mark}{}", root.to_string().replace(BLANK_LINE, "")))
 }
 
-/// `text` with `member` added on a line of its own at the end of `object`, which lies `depth` levels down.
-fn append(text: &str, object: &Object, member: &str, depth: usize) -> String {
-    let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let indents = text.lines().filter(|line| line.trim_start().starts_with('"'));
-    let unit = indents.map(|line| &line[..line.len() - line.trim_start().len()]).find(|indent| !indent.is_empty());
-    let new_line = |depth: usize| format!("{line_break}{}", unit.unwrap_or("  ").repeat(depth));
-
-    let last_end = object.properties.last().map_or(object.start() + 1, |last| last.end());
-    let rest = &text[last_end..object.end() - 1];
-    let (comments, space) = rest.split_at(rest.trim_end().len());
-    let comma = if object.properties.is_empty() || starts_with_comma(rest) { "" } else { "," };
-    let closing = if space.contains('\n') { space.to_owned() } else { new_line(depth) };
-    [&text[..last_end], comma, comments, &new_line(depth + 1), member, &closing, &text[object.end() - 1..]].concat()
+fn mark_blank_lines(text: &str) -> String {
+    let mut marked = String::new();
+    for line in text.split_inclusive('\n') {
+        if line.trim().is_empty() {
+            marked.push_str(BLANK_LINE);
+        }
+        marked.push_str(line);
+    }
+    marked
 }
 
-fn starts_with_comma(text: &str) -> bool {
-    use jsonc_parser::tokens::Token;
-    let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
-    std::iter::from_fn(|| scanner.scan().ok().flatten()).any(|token| token == Token::Comma)
+/// The object under `key`, which is added if it is missing.
+fn object_member(file: &Path, object: &CstObject, key: &str) -> Result<CstObject> {
+    let member = member(object, key).unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
+    member.object_value().ok_or_else(|| failure(file, &format!("`{key}` is not an object")))
+}
+
+/// If `key` is repeated, tsc and a render use its last value, whereas [`CstObject::get`] would find the first.
+fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|member| member.decoded_name().as_deref() == Some(key))
+}
+
+fn syntax_error(file: &Path, text: &str, error: &ParseError) -> Failure {
+    let place = Place::at_offset(file.display().to_string(), text, error.range().start);
+    failure(file, &error.kind().to_string()).at(place)
+}
+
+fn not_an_object(file: &Path) -> Failure {
+    failure(file, "it does not hold a JSON object")
+}
+
+fn failure(file: &Path, reason: &str) -> Failure {
+    Failure::new("TsconfigError", format!("{}: {reason}", file.display()))
 }

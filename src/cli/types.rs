@@ -60,7 +60,7 @@ impl Types {
         let own_folders = root.ancestors().take_while(|parent| *parent == root || parent.starts_with(project));
         let existing = nearest_tsconfig(own_folders.chain([project]));
         let before = existing.as_deref().map(tsconfig::read).transpose()?;
-        let tsconfig = existing.unwrap_or_else(|| project.join(tsconfig::FILE_NAME));
+        let tsconfig = existing.unwrap_or_else(|| project.join(config::tsconfig::FILE_NAME));
         let text = before.clone().unwrap_or_else(|| new_tsconfig(project, root));
         let edited = tsconfig::with_paths(&tsconfig, &text, &paths, |target| target.contains(FOLDER))?;
         for specifier in &edited.kept {
@@ -125,7 +125,7 @@ fn is_installed(folder: &Path, package: &str) -> bool {
 }
 
 fn nearest_tsconfig<'a>(folders: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {
-    folders.map(|folder| folder.join(tsconfig::FILE_NAME)).find(|file| file.is_file())
+    folders.map(|folder| folder.join(config::tsconfig::FILE_NAME)).find(|file| file.is_file())
 }
 
 /// Settings that match what a render accepts.

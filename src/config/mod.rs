@@ -2,6 +2,8 @@
 
 pub mod images;
 pub mod json;
+pub mod jsonc;
+pub mod tsconfig;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;

@@ -11,9 +11,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::packages::{self, Workspaces};
-use super::tsconfig::Paths;
+use super::tsconfig;
 use crate::base::failure::{Failure, Result};
 use crate::base::text;
+use crate::config::jsonc;
 use crate::manifest::value::Value;
 use crate::source::{Recorder, normalize};
 
@@ -49,7 +50,7 @@ impl Resolver {
     }
 
     fn bare(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
-        let candidates = Paths::nearest(self, folder)?.candidates(specifier);
+        let candidates = tsconfig::candidates(self, folder, specifier)?;
         if let Some(found) = candidates.iter().find_map(|path| self.file(path)) {
             return Ok(found);
         }
@@ -107,22 +108,7 @@ impl Resolver {
         if super::nesting::too_deep(&text).is_some() {
             return Err(invalid("it nests too deep".to_owned()));
         }
-        let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
-        Ok(parsed.map_err(|error| invalid(error.to_string()))?.value.map(strings_of).unwrap_or_default())
-    }
-}
-
-/// The strings of a JSON value in their structure, which is all that resolution reads.
-fn strings_of(json: jsonc_parser::ast::Value) -> Value {
-    use jsonc_parser::ast::Value as Json;
-    match json {
-        Json::StringLit(text) => Value::String(text.value.into_owned()),
-        Json::Array(array) => Value::Array(array.elements.into_iter().map(strings_of).collect()),
-        Json::Object(object) => {
-            let members = object.properties.into_iter().map(|it| (it.name.into_string(), strings_of(it.value)));
-            members.collect::<Vec<_>>().iter_mut().map(|(key, value)| (key.as_str(), std::mem::take(value))).collect()
-        }
-        _ => Value::Null,
+        jsonc::parse_strings(&text).map_err(|error| invalid(error.to_string()))
     }
 }
 

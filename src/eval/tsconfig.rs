@@ -1,72 +1,48 @@
-//! `paths` and `baseUrl` of a tsconfig.json.
+//! Maps an import to files by `paths` and `baseUrl` of the nearest tsconfig.json.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::resolve::{Resolver, best_match};
 use crate::base::failure::{Failure, Result};
+use crate::config::tsconfig::{self, FILE_NAME, Loader, MAX_EXTENDS};
 use crate::manifest::value::Value;
-use crate::source::normalize;
 
-const MAX_EXTENDS: usize = 32;
-
-#[derive(Default)]
-pub struct Paths {
-    base_url: Option<PathBuf>,
-    /// The tsconfig that gives `paths`, and its folder.
-    paths: Option<(Rc<Value>, PathBuf)>,
-    files_read: usize,
+/// The paths that `specifier` may stand for in a file of `folder`, in the order in which to try them.
+pub fn candidates(resolver: &Resolver, folder: &Path, specifier: &str) -> Result<Vec<PathBuf>> {
+    let Some((folder, nearest)) = resolver.nearest(folder, FILE_NAME)? else { return Ok(Vec::new()) };
+    let settings = tsconfig::read(resolver, &folder.join(FILE_NAME), nearest)?;
+    let mut candidates = Vec::new();
+    if let Some(paths) = &settings.paths
+        && let Some((targets, star)) = best_match(paths.patterns(), specifier)
+    {
+        let base = settings.base_url.as_ref().unwrap_or(&paths.folder);
+        for target in targets.items().iter().filter_map(Value::as_str) {
+            candidates.push(base.join(target.replace('*', star)));
+        }
+    }
+    if let Some(base_url) = &settings.base_url {
+        candidates.push(base_url.join(specifier));
+    }
+    Ok(candidates)
 }
 
-impl Paths {
-    pub fn nearest(resolver: &Resolver, folder: &Path) -> Result<Self> {
-        let mut paths = Paths::default();
-        if let Some((folder, config)) = resolver.nearest(folder, "tsconfig.json")? {
-            paths.apply(resolver, folder, config)?;
-        }
-        Ok(paths)
+impl Loader for Resolver {
+    /// A render must not depend on what is installed, so it follows only the parents that a relative path names.
+    fn search_folders(&self, folder: &Path, parent: &str) -> Vec<PathBuf> {
+        if parent.starts_with('.') { vec![folder.to_owned()] } else { Vec::new() }
     }
 
-    /// Where `specifier` may be, in the order to try.
-    pub fn candidates(&self, specifier: &str) -> Vec<PathBuf> {
-        let mapped = self.paths.iter().flat_map(|(config, folder)| {
-            let (targets, star) = best_match(config.at(&["compilerOptions", "paths"]), specifier)?;
-            let base = self.base_url.as_ref().unwrap_or(folder);
-            Some(
-                targets
-                    .items()
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .map(move |target| base.join(target.replace('*', star))),
-            )
-        });
-        mapped.flatten().chain(self.base_url.iter().map(|base| base.join(specifier))).collect()
+    fn load(&self, file: &Path) -> Result<Option<Rc<Value>>> {
+        self.manifest(file)
     }
 
-    fn apply(&mut self, resolver: &Resolver, folder: &Path, config: Rc<Value>) -> Result<()> {
-        self.files_read += 1;
-        if self.files_read > MAX_EXTENDS {
-            let message = format!("the tsconfig in {} extends itself, or over {MAX_EXTENDS} files", folder.display());
-            return Err(Failure::new("ImportError", message));
+    fn check_limit(&self, file: &Path, _depth: usize, files_read: usize) -> Result<()> {
+        if files_read <= MAX_EXTENDS {
+            return Ok(());
         }
-        let extends = config.get("extends");
-        let parents = extends.items().iter().chain([extends]).filter_map(Value::as_str);
-        for parent in parents.filter(|parent| parent.starts_with('.')) {
-            for path in [parent.to_owned(), format!("{parent}.json"), format!("{parent}/tsconfig.json")] {
-                let path = normalize(&folder.join(path));
-                if let Some(parent) = resolver.manifest(&path)? {
-                    self.apply(resolver, path.parent().unwrap_or(folder), parent)?;
-                    break;
-                }
-            }
-        }
-        let options = config.get("compilerOptions");
-        if let Some(base_url) = options.get("baseUrl").as_str() {
-            self.base_url = Some(folder.join(base_url));
-        }
-        if !options.get("paths").is_null() {
-            self.paths = Some((config.clone(), folder.to_owned()));
-        }
-        Ok(())
+        let folder = file.parent().unwrap_or(file);
+        let message = format!("the tsconfig in {} extends itself, or over {MAX_EXTENDS} files", folder.display());
+        Err(Failure::new("ImportError", message))
     }
 }

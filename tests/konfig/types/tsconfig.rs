@@ -36,6 +36,33 @@ fn paths_are_added_to_any_shape_of_tsconfig() {
 }
 
 #[test]
+fn blank_lines_and_trailing_commas_survive() {
+    let head = "{\n\n  \"compilerOptions\": {\n  \n    /* one\n\n    two */\n    \"strict\": true,\n";
+    let tail = "\n\n  },\n\n}\n\n";
+    let project = with_tsconfig(&format!("{}{tail}", head.trim_end()));
+    project.run(&["types"]).succeeds();
+    let edited = project.read("tsconfig.json");
+    assert!(edited.starts_with(&format!("{head}    \"paths\": {{\n      {FIRST_PATH}\n")), "{edited}");
+    assert!(edited.ends_with(&format!("\n    }},{tail}")), "{edited}");
+}
+
+#[test]
+fn of_a_repeated_key_the_last_is_edited_because_tsc_reads_that_one() {
+    let project = with_tsconfig(r#"{"compilerOptions": {}, "compilerOptions": {"strict": true}}"#);
+    project.run(&["types"]).succeeds();
+    let edited: serde_json::Value = serde_json::from_str(&project.read("tsconfig.json")).unwrap();
+    assert_eq!(edited["compilerOptions"]["paths"]["effect"][0], "./.konfig/types/effect/index.d.ts");
+    project.run(&["types"]).succeeds().never_prints("tsconfig.json");
+}
+
+#[test]
+fn a_deeply_nested_tsconfig_is_edited_or_refused_without_a_crash() {
+    let nested = |depth: usize| format!(r#"{{"a": {}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+    with_tsconfig(&nested(500)).run(&["types"]).succeeds();
+    with_tsconfig(&nested(100_000)).run(&["types"]).fails().prints("TsconfigError").prints("nesting depth");
+}
+
+#[test]
 fn the_user_s_own_mapping_of_a_package_is_kept_and_an_old_one_of_ours_is_not() {
     let project = with_tsconfig(
         r#"{"compilerOptions": {"paths": {"effect": ["./mine"], "@konfig.ts/*": ["../.konfig/types/old"]}}}"#,
@@ -72,6 +99,20 @@ fn inherited_paths_still_hold_for_tsc_and_for_a_render() {
     project.run(&["types"]).succeeds();
     project.run(&["build", "prod"]).succeeds();
     tsc(&project).succeeds();
+}
+
+#[test]
+fn types_follows_a_parent_in_a_package_and_a_render_does_not() {
+    let project = with_tsconfig(r#"{"extends": ["./absent", "@acme/base"]}"#);
+    let parent = r#"{"compilerOptions": {"paths": {"@site": ["../../../site.ts"]}}}"#;
+    project
+        .write("node_modules/@acme/base/tsconfig.json", parent)
+        .write("site.ts", "export const name = 'site'")
+        .write("env/prod.ts", USES_ALIAS);
+    project.run(&["build", "prod"]).fails().prints("cannot import \"@site\"");
+    project.run(&["types"]).succeeds();
+    assert!(project.read("tsconfig.json").contains(r#""@site": ["./site.ts"]"#));
+    project.run(&["build", "prod"]).succeeds();
 }
 
 #[test]
