@@ -7,7 +7,8 @@ use tracing_subscriber::fmt::format::FmtSpan;
 
 use super::env_args::EnvArgs;
 use super::output::{self, cache};
-use super::terminal::{self, say};
+use super::stdout::say;
+use super::terminal;
 use crate::base::failure::Result;
 use crate::pipeline::Project;
 

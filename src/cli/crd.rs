@@ -1,11 +1,11 @@
 //! `konfig crd`: prints the CustomResourceDefinition of KonfigEnv.
 
-use super::terminal;
+use super::stdout::say;
 use crate::api;
 use crate::base::failure::Result;
 use crate::manifest::yaml;
 
 pub fn run() -> Result<()> {
-    terminal::say(yaml::from_typed(&api::definition()).trim_end());
+    say(yaml::from_typed(&api::definition()).trim_end());
     Ok(())
 }

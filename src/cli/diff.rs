@@ -1,13 +1,13 @@
 //! `konfig diff`
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::env_args::EnvArgs;
-use super::terminal::{self, say, warn};
+use super::stdout::{say, say_in_colour};
+use super::terminal::{self, warn};
 use super::{manifests, output};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::diff::{Format, Options, Report};
@@ -38,7 +38,7 @@ impl Args {
         let (env, other) = (&self.target.env, self.against.as_deref().unwrap_or("baseline"));
         let differs = report.files.has_differences();
         match self.format {
-            Format::Fields if !report.counts.is_empty() => _ = writeln!(anstream::stdout(), "{}", report.coloured()),
+            Format::Fields if !report.counts.is_empty() => say_in_colour(&report.coloured()),
             Format::Summary | Format::Detail | Format::Fields if !differs => {
                 say(format_args!("OK — env '{env}' matches {other}"));
             }

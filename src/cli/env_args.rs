@@ -1,5 +1,6 @@
 //! The arguments that every rendering command shares.
 
+use super::stdout::say;
 use crate::base::failure::Failure;
 use crate::world::RenderContext;
 
@@ -28,7 +29,7 @@ impl EnvArgs {
 
     /// In a JSON mode, a failure is the one value on standard output too.
     pub fn print_as_json(&self, failure: &Failure) {
-        super::terminal::say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
+        say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
     }
 }
 

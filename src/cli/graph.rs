@@ -1,7 +1,8 @@
 //! `konfig graph`
 
 use super::env_args::EnvArgs;
-use super::terminal::{self, say};
+use super::stdout::say;
+use super::terminal;
 use crate::base::failure::Result;
 use crate::manifest::graph::{Format, Graph};
 use crate::pipeline::Project;

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::terminal::{self, say, warn};
+use super::stdout::say;
+use super::terminal::{self, warn};
 use crate::base::failure::{Failure, Result};
 use crate::config::Overrides;
 use crate::eval;

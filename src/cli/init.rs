@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::terminal::say;
+use super::stdout::say;
 use super::tsconfig;
 use super::types::Types;
 use crate::base::failure::{Failure, Result};

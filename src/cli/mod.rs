@@ -12,6 +12,7 @@ mod manifests;
 mod output;
 mod run;
 mod set;
+mod stdout;
 mod terminal;
 mod tsconfig;
 mod types;
@@ -90,7 +91,7 @@ impl Command {
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut usage::without_hidden(&Cli::command()), "konfig", &mut script);
-                terminal::say(String::from_utf8_lossy(&script).trim_end());
+                stdout::say(String::from_utf8_lossy(&script).trim_end());
                 Ok(())
             }
         }
@@ -101,7 +102,8 @@ impl Command {
 pub fn main() -> ExitCode {
     let succeeded = match Cli::try_parse() {
         Ok(cli) => cli.command.run().inspect_err(terminal::report).is_ok(),
-        Err(refusal) => usage::answer(&refusal, Cli::command()),
+        Err(error) => usage::print(&error, Cli::command()),
     };
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let was_printed = stdout::check().inspect_err(terminal::report).is_ok();
+    if succeeded && was_printed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

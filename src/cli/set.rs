@@ -1,6 +1,7 @@
 //! `konfig set`
 
-use super::terminal::{self, say};
+use super::stdout::say;
+use super::terminal;
 use crate::base::failure::Result;
 use crate::config::images::{self, Assignment};
 use crate::pipeline::Project;

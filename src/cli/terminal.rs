@@ -22,11 +22,6 @@ pub fn surroundings() -> Result<Surroundings> {
     Surroundings::local(Arc::new(Terminal::default()))
 }
 
-/// Prints a line of a report. A reader that has gone away, as `head` does, is no error.
-pub fn say(line: impl Display) {
-    _ = writeln!(std::io::stdout().lock(), "{line}");
-}
-
 pub fn warn(text: impl Display) {
     _ = writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {text}");
 }

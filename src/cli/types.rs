@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::terminal::{self, say, warn};
+use super::stdout::say;
+use super::terminal::{self, warn};
 use super::tsconfig::{self, relative};
 use crate::base::atomic_file;
 use crate::base::failure::{Failure, Result};

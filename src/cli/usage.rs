@@ -3,22 +3,42 @@
 use clap::error::ErrorKind;
 use clap::{Command, Error};
 
-use super::terminal::say;
+use super::stdout::{say, say_in_colour};
 
-/// Prints the help, the version or the usage error that ended parsing. False for the last.
-pub fn answer(refusal: &Error, command: Command) -> bool {
-    if refusal.kind() == ErrorKind::DisplayVersion {
-        say(command.render_version().trim_end());
-        return true;
+/// Prints what ended the parsing of arguments, which clap calls an error even if it is the help or the version. Returns
+/// true for those two, and false for a usage error.
+pub fn print(error: &Error, command: Command) -> bool {
+    match error.kind() {
+        ErrorKind::DisplayVersion => {
+            say(command.render_version().trim_end());
+            true
+        }
+        ErrorKind::DisplayHelp => {
+            let help = error.render().ansi().to_string();
+            say_in_colour(help.strip_suffix('\n').unwrap_or(&help));
+            true
+        }
+        _ => {
+            if asks_for_json() {
+                print_as_json(error, command);
+            }
+            _ = error.print();
+            false
+        }
     }
-    if refusal.use_stderr() && asks_for_json() {
-        let matches = command.ignore_errors(true).try_get_matches().ok();
-        let env = matches.as_ref().and_then(|it| it.subcommand()?.1.try_get_one::<String>("env").ok()?);
-        let text = refusal.to_string();
-        let reason = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        say(serde_json::json!({"env": env, "error": "UsageError", "message": reason}));
-    }
-    refusal.print().is_ok() && !refusal.use_stderr()
+}
+
+fn print_as_json(error: &Error, command: Command) {
+    // The arguments are parsed again, leniently, to learn the name of the env.
+    let matches = command.ignore_errors(true).try_get_matches().ok();
+    let env = matches.as_ref().and_then(|matches| {
+        let (_, arguments) = matches.subcommand()?;
+        arguments.try_get_one::<String>("env").ok()?
+    });
+    let text = error.to_string();
+    let first_paragraph = text.split("\n\n").next().unwrap_or_default();
+    let reason = first_paragraph.trim_start_matches("error: ");
+    say(serde_json::json!({"env": env, "error": "UsageError", "message": reason}));
 }
 
 /// Read from the words themselves, as parsing stops at the first fault.

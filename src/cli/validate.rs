@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::env_args::EnvArgs;
 use super::manifests;
-use super::terminal::{self, say, warn};
+use super::stdout::say;
+use super::terminal::{self, warn};
 use crate::base::failure::{Failure, Result};
 use crate::base::text::printable;
 use crate::manifest::list;
