@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::errors::ParseError;
 
 use crate::base::failure::{Failure, Place, Result};
@@ -131,8 +131,12 @@ fn set_paths(file: &Path, text: &str, changes: Mappings) -> Result<String> {
     let json = mark_blank_lines(json);
     let root = CstRootNode::parse(&json, &Default::default()).map_err(|error| syntax_error(file, &json, &error))?;
     let tsconfig = root.object_value().ok_or_else(|| not_an_object(file))?;
+    let mut one_line_objects = OneLineObjects::default();
+    one_line_objects.remember(&tsconfig);
     let options = object_member(file, &tsconfig, "compilerOptions")?;
+    one_line_objects.remember(&options);
     let paths = object_member(file, &options, "paths")?;
+    one_line_objects.remember(&paths);
     for (specifier, targets) in changes {
         if let Some(existing) = member(&paths, &specifier) {
             existing.set_value(targets.into());
@@ -140,7 +144,40 @@ fn set_paths(file: &Path, text: &str, changes: Mappings) -> Result<String> {
             paths.append(&specifier, targets.into());
         }
     }
+    one_line_objects.restore();
     Ok(format!("{byte_order_mark}{}", root.to_string().replace(BLANK_LINE, "")))
+}
+
+/// When jsonc-parser adds a member to an object that is written on one line, it moves each existing member to a line of
+/// its own. This moves them back, so that only the new members are on new lines.
+#[derive(Default)]
+struct OneLineObjects {
+    /// Each member and comment of those objects, with the spaces that stood before it.
+    parts: Vec<(CstNode, String)>,
+}
+
+impl OneLineObjects {
+    fn remember(&mut self, object: &CstObject) {
+        let children = object.children();
+        if children.iter().any(CstNode::is_newline) {
+            return;
+        }
+        for part in children.into_iter().filter(|child| !child.is_whitespace() && !child.is_token()) {
+            let spaces = part.previous_sibling().and_then(|node| node.as_whitespace());
+            self.parts.push((part, spaces.map(|spaces| spaces.value()).unwrap_or_default()));
+        }
+    }
+
+    fn restore(self) {
+        for (part, spaces) in self.parts {
+            if let Some(indent) = part.previous_sibling().and_then(|node| node.as_whitespace())
+                && let Some(line_break) = indent.previous_sibling().and_then(|node| node.as_newline())
+            {
+                line_break.remove();
+                indent.set_value(spaces);
+            }
+        }
+    }
 }
 
 fn mark_blank_lines(text: &str) -> String {
