@@ -17,8 +17,8 @@ use crate::manifest::quantity;
 use crate::sandbox::Limits;
 use crate::{git, server, telemetry};
 
-/// The engine needs this much before it has run a line of the project.
-const LEAST_MEMORY: u64 = 16 << 20;
+/// The JavaScript engine needs this many bytes before it has run a line of the project.
+const MIN_RENDER_MEMORY: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "The cluster is found as kubectl finds it. KONFIG_WEBHOOK_SECRET turns on push webhooks.")]
@@ -105,7 +105,7 @@ impl Args {
 
 /// Runs until SIGTERM or SIGINT.
 async fn serve(mut settings: Settings) -> Result<()> {
-    let shutdown = termination()?;
+    let shutdown = shutdown_signal()?;
     let client = controller::connect().await.map_err(|error| cannot("find a cluster", error))?;
     let address = settings.listen;
     let listener = TcpListener::bind(address).await.map_err(|error| cannot(&format!("listen on {address}"), error))?;
@@ -124,9 +124,10 @@ async fn serve(mut settings: Settings) -> Result<()> {
     Ok(())
 }
 
-fn termination() -> Result<Shutdown> {
+fn shutdown_signal() -> Result<Shutdown> {
     let listen = |kind| signal(kind).map_err(|error| cannot("listen for signals", error));
-    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
     let either = async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -136,13 +137,13 @@ fn termination() -> Result<Shutdown> {
     Ok(either.boxed().shared())
 }
 
-/// Cut short, to fit the `reportingInstance` of an Event.
+/// The name of this pod, cut short so that it fits the `reportingInstance` of an Event.
 fn pod_name() -> String {
     let name = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
     name.map_or_else(|| "konfig".to_owned(), |name| name.chars().take(100).collect())
 }
 
-/// Renders and git connections are processes, so few threads are needed, and each one costs memory.
+/// Renders and git connections run in child processes, so the controller needs few threads, and each one costs memory.
 fn runtime(settings: &Settings) -> std::io::Result<Runtime> {
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(settings.concurrency.clamp(2, 4)).max_blocking_threads(settings.concurrency + 8);
@@ -164,5 +165,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 fn memory(text: &str) -> Result<u64, &'static str> {
     let bytes = quantity::parse(text).map(|amount| amount as u64);
-    bytes.filter(|bytes| *bytes >= LEAST_MEMORY).ok_or("expected a quantity of at least 16Mi, such as 512Mi or 1.5Gi")
+    bytes
+        .filter(|bytes| *bytes >= MIN_RENDER_MEMORY)
+        .ok_or("expected a quantity of at least 16Mi, such as 512Mi or 1.5Gi")
 }

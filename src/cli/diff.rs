@@ -1,4 +1,4 @@
-//! `konfig diff`
+//! `konfig diff`: compares the render of an env with a baseline folder, or with the render of a git revision.
 
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
@@ -17,6 +17,7 @@ use crate::pipeline::Project;
 use crate::source::append;
 use crate::world::{Observer, RenderContext, Surroundings, ToolCacheSettings};
 
+/// The text of each file, by its relative path.
 type Texts = BTreeMap<String, String>;
 
 #[derive(clap::Args)]
@@ -33,9 +34,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let is_json = self.format == Format::Json;
-        let report = self.compare().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
-        let (env, other) = (&self.target.env, self.against.as_deref().unwrap_or("baseline"));
+        let report = self.compare().inspect_err(|failure| {
+            if self.format == Format::Json {
+                self.target.print_as_json(failure);
+            }
+        })?;
+        let env = &self.target.env;
+        let other = self.against.as_deref().unwrap_or("baseline");
         let differs = report.files.has_differences();
         match self.format {
             Format::Fields if !report.counts.is_empty() => say_in_colour(&report.coloured()),
@@ -48,55 +53,58 @@ impl Args {
     }
 
     fn compare(&self) -> Result<Report> {
-        let (project, context) = (Project::open(terminal::surroundings()?)?, self.target.context());
+        let project = Project::open(terminal::surroundings()?)?;
+        let context = self.target.context();
         match &self.against {
-            Some(revision) => with_revision(project, &context, revision),
-            None => with_baseline(&project, &context),
+            Some(revision) => compare_with_revision(project, &context, revision),
+            None => compare_with_baseline(&project, &context),
         }
     }
 }
 
-fn with_baseline(project: &Project, context: &RenderContext) -> Result<Report> {
+fn compare_with_baseline(project: &Project, context: &RenderContext) -> Result<Report> {
     let Some(baseline) = project.config.baseline() else {
         let message = format!("env '{}': konfig.json has no diff.baseline", context.env);
         let hint = "add one, or pass --against <git ref>".to_owned();
         return Err(Failure::new("DiffBaselineMissing", message).with_hint(hint));
     };
-    // The process is about to end, which frees this far quicker.
+    // The render is never dropped: the process is about to end, which frees the memory far faster.
     let rendered = ManuallyDrop::new(project.render(context)?);
-    let (left, right) = (read_baseline(&append(&baseline, &context.env), context, &rendered)?, rendered.texts());
+    let left = read_baseline(&append(&baseline, &context.env), context, &rendered)?;
+    let right = rendered.texts();
     Report::check_syntax(&left, &right)?;
     Ok(Report::new(&left, &right, &Options::default()))
 }
 
+/// Reads the cluster's own folder if the baseline has one. Otherwise it reads the env's folder, without the folders of
+/// other clusters.
 fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered) -> Result<Texts> {
-    let of_cluster = context.cluster.as_ref().map(|name| append(env_folder, name)).filter(|folder| folder.is_dir());
-    let root = of_cluster.as_deref().unwrap_or(env_folder);
+    let cluster_folder = context.cluster.as_ref().map(|name| append(env_folder, name)).filter(|folder| folder.is_dir());
+    let root = cluster_folder.as_deref().unwrap_or(env_folder);
     if !root.exists() {
         return Ok(Texts::new());
     }
     let is_other_cluster = |folder: &str| {
-        of_cluster.is_none()
-            && !folder.contains('/')
-            && output::is_cluster_folder(folder, output::holds_only_folders(&root.join(folder)), rendered)
+        cluster_folder.is_none() && !folder.contains('/') && output::is_cluster_folder(root, folder, rendered)
     };
     manifests::read_folder(root, |name| name.ends_with(".yaml"), is_other_cluster, "DiffBaselineUnreadable")
 }
 
 /// The two renders share a tool cache, so a chart or a secret whose input is the same gives the same bytes in both.
-fn with_revision(mut project: Project, context: &RenderContext, revision: &str) -> Result<Report> {
+fn compare_with_revision(mut project: Project, context: &RenderContext, revision: &str) -> Result<Report> {
     let source = Arc::new(AtRevision::open(&project.surroundings.start, revision)?);
-    let scratch =
+    let cache_failure =
         |error: &dyn std::error::Error| Failure::new("RenderError", format!("cannot set up a cache: {error}"));
-    let folder = tempfile::TempDir::with_prefix("konfig-diff-").map_err(|error| scratch(&error))?;
+    let folder = tempfile::TempDir::with_prefix("konfig-diff-").map_err(|error| cache_failure(&error))?;
     let mut salt = vec![0; 32];
-    openssl::rand::rand_bytes(&mut salt).map_err(|error| scratch(&error))?;
+    openssl::rand::rand_bytes(&mut salt).map_err(|error| cache_failure(&error))?;
     project.surroundings.tool_cache =
         Some(ToolCacheSettings { folder: folder.path().to_owned(), salt, ciphertext: true });
     let rendered = ManuallyDrop::new(project.render(context)?);
 
     let surroundings = Surroundings { source: source.clone(), observer: Arc::new(Quiet), ..project.surroundings };
     let earlier = Project::open(surroundings).and_then(|earlier| earlier.render(context));
+    // The render may have taken an unreadable git object for an absent file, so its result cannot be trusted.
     if let Some(damage) = source.damage() {
         return Err(Failure::of(Kind::GitUnavailable, format!("cannot read all of {revision}: {damage}")));
     }
@@ -111,7 +119,8 @@ fn with_revision(mut project: Project, context: &RenderContext, revision: &str) 
     Ok(Report::new(&left, &rendered.texts(), &Options::default()))
 }
 
-/// The logs and warnings of the earlier revision would only repeat those of the working tree, or be out of date.
+/// Drops the logs and warnings of the earlier revision, which would only repeat those of the working tree or be out of
+/// date.
 struct Quiet;
 
 impl Observer for Quiet {}

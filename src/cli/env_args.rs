@@ -23,11 +23,15 @@ impl EnvArgs {
     pub fn context(&self) -> RenderContext {
         // A repeated key keeps its first position and its last value.
         let flags: indexmap::IndexMap<_, _> = self.flags.iter().cloned().collect();
-        let (env, cluster, k8s_version) = (self.env.clone(), self.cluster.clone(), self.k8s_version.clone());
-        RenderContext { env, cluster, k8s_version, flags: flags.into_iter().collect() }
+        RenderContext {
+            env: self.env.clone(),
+            cluster: self.cluster.clone(),
+            k8s_version: self.k8s_version.clone(),
+            flags: flags.into_iter().collect(),
+        }
     }
 
-    /// In a JSON mode, a failure is the one value on standard output too.
+    /// Prints a failure as the one JSON value that `--log json` and `--format json` promise on standard output.
     pub fn print_as_json(&self, failure: &Failure) {
         say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
     }

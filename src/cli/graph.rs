@@ -1,4 +1,4 @@
-//! `konfig graph`
+//! `konfig graph`: prints what each module of an env needs and provides.
 
 use super::env_args::EnvArgs;
 use super::stdout::say;
@@ -18,13 +18,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let is_json = self.format == Format::Json;
-        let graph = self.graph().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
+        let graph = self.graph().inspect_err(|failure| {
+            if self.format == Format::Json {
+                self.target.print_as_json(failure);
+            }
+        })?;
         say(graph.format(self.format));
         Ok(())
     }
 
     fn graph(&self) -> Result<Graph> {
-        Ok(Graph::of(&Project::open(terminal::surroundings()?)?.render(&self.target.context())?))
+        let project = Project::open(terminal::surroundings()?)?;
+        let rendered = project.render(&self.target.context())?;
+        Ok(Graph::of(&rendered))
     }
 }

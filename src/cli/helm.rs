@@ -1,4 +1,4 @@
-//! `konfig helm fetch`
+//! `konfig helm fetch`: downloads the charts that the files of the charts folder export.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,21 +57,23 @@ fn load_charts(tools: &Arc<Tools>, folder: &Path) -> Result<Vec<Chart>> {
     for (file, loaded) in files.iter().zip(eval::load_charts(tools, &files)?) {
         match loaded {
             Ok(Value::Null) => {}
-            Ok(entry) => charts.push(decode(file, &entry)?),
+            Ok(entry) => charts.push(decode_chart(file, &entry)?),
             Err(failure) => warn(format_args!("skipped {}: {}", file.display(), world.masked(failure))),
         }
     }
     Ok(charts)
 }
 
-fn decode(file: &Path, entry: &Value) -> Result<Chart> {
+fn decode_chart(file: &Path, entry: &Value) -> Result<Chart> {
     let field = |name: &str, default: Option<&str>, expected: &str, fits: &dyn Fn(&str) -> bool| {
-        let given = if entry.get(name).is_null() { default } else { entry.get(name).as_str() };
+        let value = entry.get(name);
+        let given = if value.is_null() { default } else { value.as_str() };
         given.filter(|text| fits(text)).map(str::to_owned).ok_or_else(|| {
             Failure::new("ChartRegistryEntryDecodeError", format!("{}: `{name}` must be {expected}", file.display()))
         })
     };
     const NAME: &str = "letters, digits, `.`, `_` and `-`, starting with a letter or digit";
+    // The id is checked but not used. It defaults to the name of the file.
     field("id", file.file_stem().and_then(|stem| stem.to_str()), NAME, &|text| is_word(text, "._-"))?;
     Ok(Chart {
         repo: field("repo", None, "an http://, https:// or oci:// URL", &is_repository)?,

@@ -1,4 +1,4 @@
-//! `konfig init`: a small project that renders, with its types and a KonfigEnv.
+//! `konfig init`: writes a small project that renders, with its types and a KonfigEnv.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -43,7 +43,9 @@ impl Args {
         }
         let types = Types::prepare(&folder, &folder)?;
 
-        let (repo, path) = (json!(self.repo).to_string(), json!(path_in_repository(&folder)).to_string());
+        // A JSON string is also a valid string in TypeScript and in YAML.
+        let repo = json!(self.repo).to_string();
+        let path = json!(path_in_repository(&folder)).to_string();
         for (name, template) in FILES {
             create(&folder, name, &template.replace("\"{{path}}\"", &path).replace("\"{{repo}}\"", &repo))?;
         }

@@ -8,7 +8,8 @@ use crate::base::failure::{Failure, Result};
 use crate::base::text;
 use crate::source::{Disk, Source};
 
-/// The text of each file below `root` whose name is wanted, by relative path. Failures get the tag `tag`.
+/// Reads each file below `root` whose name is wanted, and returns the texts by relative path. `skips_folder` is given
+/// the relative path of each folder. Failures get the tag `tag`.
 pub fn read_folder(
     root: &Path,
     is_wanted: impl Fn(&str) -> bool,
@@ -20,12 +21,13 @@ pub fn read_folder(
     while let Some(folder) = folders.pop() {
         let path = root.join(&folder);
         for name in Disk.list(&path).map_err(|error| unreadable(&path, tag, error))? {
-            let (relative, entry) = (format!("{folder}{name}"), path.join(&name));
+            let relative = format!("{folder}{name}");
+            let entry = path.join(&name);
             if !entry.is_dir() {
                 if is_wanted(&name) {
                     texts.insert(relative, read_file(&entry, tag)?);
                 }
-            } else if !skips_folder(&relative) && !leads_back(&entry, &path) {
+            } else if !skips_folder(&relative) && !links_to_ancestor(&entry, &path) {
                 folders.push(format!("{relative}/"));
             }
         }
@@ -38,10 +40,13 @@ pub fn read_file(path: &Path, tag: &str) -> Result<String> {
     text::decode(bytes).map_err(|error| unreadable(path, tag, error))
 }
 
-/// Whether `entry` is a link to a folder on the way to it, which would be read without end.
-fn leads_back(entry: &Path, parent: &Path) -> bool {
-    let target = entry.is_symlink().then(|| entry.canonicalize().ok()).flatten();
-    target.is_some_and(|target| parent.ancestors().any(|above| above.canonicalize().is_ok_and(|it| it == target)))
+/// Whether `entry` is a link to `parent` or to a folder above it. Following such a link would never end.
+fn links_to_ancestor(entry: &Path, parent: &Path) -> bool {
+    if !entry.is_symlink() {
+        return false;
+    }
+    let Ok(target) = entry.canonicalize() else { return false };
+    parent.ancestors().any(|ancestor| ancestor.canonicalize().is_ok_and(|real| real == target))
 }
 
 fn unreadable(path: &Path, tag: &str, error: impl Display) -> Failure {

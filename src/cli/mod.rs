@@ -1,4 +1,4 @@
-//! The command line: a file per subcommand. It owns printing and exit codes.
+//! The command line, with a file per subcommand. Printing and exit codes are decided here.
 
 mod build;
 mod controller;

@@ -1,4 +1,4 @@
-//! `konfig run`
+//! `konfig run`: runs a script with the built-in packages.
 
 use std::path::PathBuf;
 

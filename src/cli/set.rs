@@ -1,4 +1,4 @@
-//! `konfig set`
+//! `konfig set`: sets the image of an app in images.json.
 
 use super::stdout::say;
 use super::terminal;
@@ -22,7 +22,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let Args { env, app, image, create } = &self;
-        let path = Project::open(terminal::surroundings()?)?.config.root().join("images.json");
+        let project = Project::open(terminal::surroundings()?)?;
+        let path = project.config.root().join("images.json");
         images::set(&path, &Assignment { env, app, image, create: *create })?;
         say(format_args!("set {env}.{app} = {image}"));
         Ok(())

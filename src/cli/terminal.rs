@@ -1,4 +1,4 @@
-//! All that the command line prints outside its reports: errors, warnings, project logs and progress.
+//! What the command line prints on standard error: errors, warnings, project logs and progress.
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
@@ -14,10 +14,11 @@ use crate::world::{Observer, Surroundings};
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
-/// Characters of a source line shown on each side of the place.
+/// How many characters of a source line are shown on each side of the column at fault.
 const EXCERPT_REACH: usize = 80;
 
-/// The user's own files and environment, with logs, warnings and progress on standard error.
+/// Surroundings in which a render sees the user's own files and environment, and sends its logs, warnings and progress
+/// to standard error.
 pub fn surroundings() -> Result<Surroundings> {
     Surroundings::local(Arc::new(Terminal::default()))
 }
@@ -26,43 +27,52 @@ pub fn warn(text: impl Display) {
     _ = writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {text}");
 }
 
-/// Prints the tag, message and fields of each link of the chain, and on a terminal the source line too.
+/// Prints the tag, message, fields and place of a failure and of each of its causes. On a terminal, it also shows the
+/// source line.
 pub fn report(failure: &Failure) {
     let mut out = anstream::stderr().lock();
-    let mut shown = None;
+    let mut last_place = None;
     for (depth, link) in failure.chain().enumerate() {
         let separator = if link.message.is_empty() { "" } else { ": " };
         let lead = if depth == 0 { "error" } else { "caused by" };
         _ = writeln!(out, "{ERROR}{lead}:{ERROR:#} {}{separator}{}", link.tag, link.message_with_hint());
-        link.extra_fields().for_each(|(name, value)| _ = writeln!(out, "    {name}: {value}"));
-        if let Some(place) = link.place.as_ref().filter(|place| shown.replace(*place) != Some(*place)) {
+        for (name, value) in link.extra_fields() {
+            _ = writeln!(out, "    {name}: {value}");
+        }
+        if let Some(place) = &link.place
+            && last_place != Some(place)
+        {
+            last_place = Some(place);
             _ = writeln!(out, "  {GUTTER}-->{GUTTER:#} {place}");
-            _ = write!(
-                out,
-                "{}",
-                std::io::stderr().is_terminal().then(|| excerpt(place)).flatten().unwrap_or_default()
-            );
+            if std::io::stderr().is_terminal()
+                && let Some(excerpt) = excerpt(place)
+            {
+                _ = write!(out, "{excerpt}");
+            }
         }
     }
 }
 
+/// The source line of `place`, with a caret under its column.
 fn excerpt(place: &Place) -> Option<String> {
     let column = (place.column as usize).saturating_sub(1);
     let skipped = column.saturating_sub(EXCERPT_REACH);
     let visible = place.excerpt.as_ref()?.chars().skip(skipped).take(2 * EXCERPT_REACH);
     let line: String = visible.map(|c| if c.is_control() { ' ' } else { c }).collect();
-    let (number, indent) = (place.line.to_string(), " ".repeat(column - skipped));
+    let number = place.line.to_string();
+    let indent = " ".repeat(column - skipped);
     let blank = " ".repeat(number.len());
     Some(format!("{GUTTER} {number} |{GUTTER:#} {line}\n{GUTTER} {blank} |{GUTTER:#} {indent}{ERROR}^{ERROR:#}\n"))
 }
 
 #[derive(Default)]
 struct Terminal {
-    /// Draws only on a terminal.
+    /// The spinners of chart downloads. They are drawn only if standard error is a terminal.
     progress: OnceLock<MultiProgress>,
 }
 
 impl Terminal {
+    /// Hides the spinners while `print` runs, so that they do not overwrite its text.
     fn print(&self, print: impl FnOnce()) {
         match self.progress.get() {
             Some(progress) => progress.suspend(print),

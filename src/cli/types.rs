@@ -1,4 +1,4 @@
-//! `konfig types`: declarations of the built-in packages, and the tsconfig `paths` that find them.
+//! `konfig types`: writes declarations of the built-in packages, and the tsconfig `paths` that find them.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -14,12 +14,13 @@ use crate::base::failure::{Failure, Result};
 use crate::pipeline::Project;
 use crate::{config, eval, sdk};
 
-/// Below the folder of konfig.json. It is all ours, and is written anew each time.
+/// Where the declarations go, relative to the folder of konfig.json. Each run deletes this folder and writes it again.
 const FOLDER: &str = ".konfig/types";
 const GLOBALS: &str = "globals.d.ts";
 const GLOBALS_PRELUDE: &str = "/// <reference lib=\"es2022\" />\n/// <reference path=\"./unprefixed.d.ts\" />\n";
 const WORKSPACES: &str = "workspaces";
-/// With `*` for what [`sdk::ENTRIES`] lists one by one, so that a tsconfig.json stays short and outlasts an upgrade.
+/// The tsconfig `paths` of the built-in packages, with targets relative to [`FOLDER`]. They use `*` where
+/// [`sdk::ENTRIES`] lists packages one by one, so that a tsconfig.json stays short and is still right after an upgrade.
 const PATHS: [(&str, &str); 5] = [
     ("@konfig.ts/*", "*/index.d.ts"),
     ("@effect/platform-node", "platform-node/index.d.ts"),
@@ -33,24 +34,27 @@ pub fn run() -> Result<()> {
     Types::prepare(&config.folder, &config.root())?.write()
 }
 
-/// All that the command will write, so that a tsconfig.json that cannot be read stops it before anything changes.
+/// Everything that the command will write. It is worked out first, so that an unreadable tsconfig.json stops the
+/// command before any file changes.
 pub struct Types {
     folder: PathBuf,
     files: Vec<(String, String)>,
     tsconfig: PathBuf,
-    /// `None` if the file is right as it is.
+    /// The new text of the tsconfig.json, or `None` if it needs no change.
     tsconfig_text: Option<String>,
 }
 
 impl Types {
-    /// `project` holds konfig.json, and `root` the sources.
+    /// `project` is the folder of konfig.json, and `root` is the folder of the sources.
     pub fn prepare(project: &Path, root: &Path) -> Result<Self> {
         let folder = project.join(FOLDER);
-        let mut files = declarations(!is_installed(root, "@types/node") && !is_installed(root, "@types/bun"));
+        let needs_globals = !is_installed(root, "@types/node") && !is_installed(root, "@types/bun");
+        let mut files = declarations(needs_globals);
         let mut paths = PATHS.map(|(specifier, target)| (specifier.to_owned(), folder.join(target))).to_vec();
 
-        // A render finds workspace packages with nothing installed, so tsc should too. The target has no extension,
-        // which leads tsc to the declaration and a render, which also reads `paths`, to nothing.
+        // A render finds workspace packages with nothing installed, so tsc should too. Each gets a `.d.ts` file that
+        // re-exports it, and a path to that file without the extension. tsc adds `.d.ts` and finds the file. A render
+        // also reads `paths`, but does not try that extension, so it goes on to the package itself.
         for import in eval::workspace_imports(root).into_iter().filter(|import| !is_installed(root, &import.package)) {
             let name = format!("{WORKSPACES}/{}", import.specifier.replace(['/', '\\'], "+"));
             let source = json!(relative(&folder.join(WORKSPACES), &import.file));
@@ -58,6 +62,7 @@ impl Types {
             paths.push((import.specifier, folder.join(name)));
         }
 
+        // The tsconfig.json to edit is the one nearest to the sources, but never one above the project.
         let own_folders = root.ancestors().take_while(|parent| *parent == root || parent.starts_with(project));
         let existing = nearest_tsconfig(own_folders.chain([project]));
         let before = existing.as_deref().map(tsconfig::read).transpose()?;
@@ -82,9 +87,10 @@ impl Types {
     }
 
     fn write_folder(&self) -> io::Result<()> {
-        match fs::remove_dir_all(&self.folder) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => {}
+        if let Err(error) = fs::remove_dir_all(&self.folder)
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error);
         }
         for (name, text) in &self.files {
             let path = self.folder.join(name);
@@ -95,7 +101,8 @@ impl Types {
     }
 }
 
-/// With `globals`, importing any package also declares `process`, `Buffer` and the rest, as `@types/node` would.
+/// The name and text of each file to write for the built-in packages. With `globals`, importing any package also
+/// declares `process`, `Buffer` and the other globals, as `@types/node` would.
 fn declarations(globals: bool) -> Vec<(String, String)> {
     let mut files = vec![("konfig.schema.json".to_owned(), config::SCHEMA.to_owned())];
     for &(name, text) in sdk::DECLARATIONS {
@@ -109,6 +116,7 @@ fn declarations(globals: bool) -> Vec<(String, String)> {
         let text = text.replace("\"konfig:host\"", &host).replace("\t#private;\n", "");
         files.push((name.to_owned(), reference + &text));
     }
+    // Each Node module can also be imported without `node:`.
     let node_modules = sdk::ENTRIES.iter().filter_map(|(specifier, _)| specifier.strip_prefix("node:"));
     let declare = |name| format!("declare module \"{name}\" {{\n{}}}\n", re_export(&format!("\"node:{name}\"")));
     files.push(("unprefixed.d.ts".to_owned(), node_modules.map(declare).collect()));
@@ -129,7 +137,7 @@ fn nearest_tsconfig<'a>(folders: impl Iterator<Item = &'a Path>) -> Option<PathB
     folders.map(|folder| folder.join(config::tsconfig::FILE_NAME)).find(|file| file.is_file())
 }
 
-/// Settings that match what a render accepts.
+/// The text of a tsconfig.json for a project that has none. Its settings make tsc accept what a render accepts.
 fn new_tsconfig(project: &Path, root: &Path) -> String {
     let mut settings = serde_json::Map::new();
     // Imports follow the nearest tsconfig.json, so a new one must not hide the `paths` of the one above it.
@@ -147,7 +155,7 @@ fn new_tsconfig(project: &Path, root: &Path) -> String {
     format!("{:#}\n", serde_json::Value::Object(settings))
 }
 
-/// An existing file is replaced in one step, and keeps its mode and the links to it.
+/// Writes the file. An existing one is replaced in one step and keeps its mode, and a symbolic link to it stays a link.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let Ok(real) = path.canonicalize() else { return fs::write(path, text) };
     atomic_file::write(&real, text.as_bytes())

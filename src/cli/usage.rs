@@ -1,4 +1,5 @@
-//! Where we want other answers than clap's own: the version, usage errors and completions.
+//! Prints the help, the version and usage errors, and adapts the command for completions, where clap's own behaviour is
+//! not what we want.
 
 use clap::error::ErrorKind;
 use clap::{Command, Error};
@@ -41,14 +42,16 @@ fn print_as_json(error: &Error, command: Command) {
     say(serde_json::json!({"env": env, "error": "UsageError", "message": reason}));
 }
 
-/// Read from the words themselves, as parsing stops at the first fault.
+/// Whether the arguments ask for JSON output. This looks at the raw arguments, because clap stops at the first fault
+/// and may not have reached the option.
 fn asks_for_json() -> bool {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     words.iter().any(|word| word == "--log=json" || word == "--format=json")
         || words.windows(2).any(|pair| matches!(&*pair[0], "--log" | "--format") && pair[1] == "json")
 }
 
-/// The generator of completions would offer the subcommands that only konfig itself runs.
+/// A copy of `command` without the hidden subcommands, which only konfig itself runs. The generator of completions
+/// would offer them otherwise.
 pub fn without_hidden(command: &Command) -> Command {
     let shown = command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()).cloned();
     let bare = Command::new("konfig").version(env!("CARGO_PKG_VERSION")).propagate_version(true);

@@ -1,4 +1,4 @@
-//! `konfig validate`
+//! `konfig validate`: renders an env in memory and checks it.
 
 use std::io::{BufWriter, Write};
 use std::mem::ManuallyDrop;
@@ -58,22 +58,31 @@ fn parse_silence(text: &str) -> Result<String, String> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let is_json = self.format == Format::Json;
-        let report = self.validate().inspect_err(|failure| _ = is_json.then(|| self.target.print_as_json(failure)))?;
+        let report = self.validate().inspect_err(|failure| {
+            if is_json {
+                self.target.print_as_json(failure);
+            }
+        })?;
         if is_json {
             self.print_json(&report);
         }
         match report.failure {
-            Some(failure) => Err(Failure::new(&failure.tag, format!("env '{}': {}", self.target.env, failure.message))),
+            Some(failure) => {
+                let message = format!("env '{}': {}", self.target.env, failure.message);
+                Err(Failure::new(&failure.tag, message).with_hint(failure.hint.clone()))
+            }
             None => Ok(()),
         }
     }
 
-    /// A failed report also has the members that every failure has in a JSON mode.
+    /// Prints the report. If validation failed, it also gets `error` and `message`, as every failure printed as JSON
+    /// has.
     fn print_json(&self, report: &Report) {
         let mut json = serde_json::json!(report);
         json["env"] = self.target.env.as_str().into();
         if let Some(failure) = &report.failure {
-            (json["error"], json["message"]) = (failure.tag.as_str().into(), failure.summary().into());
+            json["error"] = failure.tag.as_str().into();
+            json["message"] = failure.summary().into();
         }
         say(json);
     }
@@ -84,18 +93,19 @@ impl Args {
         }
         let options = self.options()?;
         let project = Project::open(terminal::surroundings()?)?;
-        // The process is about to end, which frees this far quicker.
+        // The render is never dropped: the process is about to end, which frees the memory far faster.
         let rendered = ManuallyDrop::new(project.render(&self.target.context())?);
         let is_text = self.format == Format::Text;
-        let mut is_announced = false;
+        let mut ran_kubeconform = false;
+        // kubeconform can be slow, so what has been found so far is printed just before it starts.
         let report = pipeline::validate(&rendered, &options, &project.surroundings.trust, |so_far, folder| {
-            is_announced = true;
+            ran_kubeconform = true;
             if is_text {
                 self.print(so_far, &rendered.out_dir);
                 say(format_args!("Running kubeconform -strict against {}...", folder.display()));
             }
         });
-        if is_text && !is_announced {
+        if is_text && !ran_kubeconform {
             self.print(&report, &rendered.out_dir);
         } else if is_text && report.valid {
             say("kubeconform: OK");
@@ -125,10 +135,14 @@ impl Args {
         let line = |issue: &Issue, place: &str| {
             printable(&format!("{}{place} {}", out.join(&issue.file).display(), issue.without_file())).into_owned()
         };
+        // A warning that names no check came from the render, and was printed when it arose.
+        for issue in report.with(Severity::Warning).filter(|issue| issue.check.is_some()) {
+            warn(line(issue, ":"));
+        }
         let mut errors = BufWriter::new(std::io::stderr());
-        // Those without a check are the render's own, and were printed as they came.
-        report.with(Severity::Warning).filter(|issue| issue.check.is_some()).for_each(|issue| warn(line(issue, ":")));
-        report.with(Severity::Error).for_each(|issue| _ = writeln!(errors, "{}", line(issue, " (doc 0)")));
+        for issue in report.with(Severity::Error) {
+            _ = writeln!(errors, "{}", line(issue, " (doc 0)"));
+        }
         drop(errors);
         if report.valid {
             say(format_args!("OK — env '{}': {} file(s) pass structural validation", self.target.env, report.objects));
@@ -143,9 +157,10 @@ impl Args {
 fn read_crds(path: &Path) -> Result<Vec<Crd>> {
     const TAG: &str = "CrdFileError";
     let is_manifest = |name: &str| [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
-    let texts = match path.is_dir() {
-        true => manifests::read_folder(path, is_manifest, |_| false, TAG)?,
-        false => [(String::new(), manifests::read_file(path, TAG)?)].into(),
+    let texts = if path.is_dir() {
+        manifests::read_folder(path, is_manifest, |_| false, TAG)?
+    } else {
+        [(String::new(), manifests::read_file(path, TAG)?)].into()
     };
     let mut objects = Vec::new();
     for (name, text) in texts {

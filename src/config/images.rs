@@ -23,12 +23,13 @@ pub struct Assignment<'a> {
     pub create: bool,
 }
 
-/// Rewrites the file, or leaves it as it was.
+/// Sets the image in the file at `path`. If that fails, the file is left as it was.
 pub fn set(path: &Path, assignment: &Assignment) -> Result<()> {
     let io_failure = |error: io::Error| Failure::new("ImagesFileError", format!("{}: {error}", path.display()));
     let real = fs::canonicalize(path).map_err(io_failure)?;
     let folder = real.parent().unwrap_or(&real);
-    // Two commands at once must not lose each other's change. The file itself is replaced, so the lock is its folder's.
+    // Two commands at once must not lose each other's change. The folder is locked and not the file, because the file
+    // is replaced by a new one, to which a lock would not carry over.
     let lock = File::open(folder).map_err(io_failure)?;
     _ = lock.lock();
     let mut images = json::decode("ImagesFileError", path, Disk.read(&real).map_err(io_failure)?, SCHEMA)?;
@@ -39,8 +40,10 @@ pub fn set(path: &Path, assignment: &Assignment) -> Result<()> {
 }
 
 fn assign(envs: &mut Json, &Assignment { env, app, image, create }: &Assignment) -> Result<()> {
-    let known =
-        |map: &Json| map.as_object().into_iter().flatten().map(|(key, _)| &**key).collect::<Vec<_>>().join(", ");
+    let known = |map: &Json| {
+        let keys: Vec<_> = map.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+        keys.join(", ")
+    };
     let Some(apps) = envs.get(env) else {
         return Err(Failure::new("SetUnknownEnv", format!("unknown env '{env}'. Known: {}", known(envs))));
     };
@@ -52,12 +55,15 @@ fn assign(envs: &mut Json, &Assignment { env, app, image, create }: &Assignment)
     Ok(())
 }
 
-/// Orders keys as a JavaScript object does.
+/// Orders keys as a JavaScript object does: array indices first, in ascending order, and then the others as they were
+/// added.
 fn put_indices_first(json: &mut Json) {
     if let Json::Object(map) = json {
         let mut members: Vec<_> = std::mem::take(map).into_iter().collect();
         members.sort_by_key(|(key, _)| array_index(key).unwrap_or(u32::MAX));
-        members.iter_mut().for_each(|(_, member)| put_indices_first(member));
+        for (_, member) in &mut members {
+            put_indices_first(member);
+        }
         map.extend(members);
     }
 }

@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 use crate::base::failure::{Failure, Place, Result};
 use crate::base::text;
 
-/// Reads `bytes`, the content of `path`. `schema` may use `type`, `properties`, `additionalProperties`, `required`
-/// and `items`. A failure has the tag `tag`.
+/// Parses `bytes`, the content of `path`, and checks it against `schema`. Of JSON Schema, only `type`, `properties`,
+/// `additionalProperties`, `required` and `items` are understood. A failure has the tag `tag`.
 pub fn decode(tag: &str, path: &Path, bytes: Vec<u8>, schema: &str) -> Result<Json> {
     let file = path.display().to_string();
     let text = text::decode(bytes).map_err(|error| Failure::new(tag, format!("{file}: {error}")))?;
@@ -19,12 +19,15 @@ pub fn decode(tag: &str, path: &Path, bytes: Vec<u8>, schema: &str) -> Result<Js
     let schema = serde_json::from_str(schema).expect("the schemas that we ship are JSON");
     match check(&json, &schema, &mut Vec::new()) {
         Ok(()) => Ok(json),
-        Err(Mismatch { keys, reason }) => {
-            Err(located(tag, Place::at_offset(file, &text, offset(&text, &keys)), &reason))
+        Err(Mismatch { keys, reason, hint }) => {
+            let place = Place::at_offset(file, &text, offset(&text, &keys));
+            Err(failure_at(tag, place, &reason).with_hint(hint))
         }
     }
 }
 
+/// Parses `text`, the content of `file`. A failure has the tag `tag`, and names common mistakes more plainly than
+/// serde_json does.
 pub fn parse<T: DeserializeOwned>(tag: &str, file: &str, text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
         let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
@@ -37,25 +40,31 @@ pub fn parse<T: DeserializeOwned>(tag: &str, file: &str, text: &str) -> Result<T
             _ if text.trim().is_empty() => (at, "the file is empty"),
             reason => (at, reason),
         };
-        located(tag, Place::at_offset(file, text, at), reason)
+        failure_at(tag, Place::at_offset(file, text, at), reason)
     })
 }
 
-fn located(tag: &str, place: Place, reason: &str) -> Failure {
+fn failure_at(tag: &str, place: Place, reason: &str) -> Failure {
     Failure::new(tag, format!("{}, line {}, column {}: {reason}", place.file, place.line, place.column)).at(place)
 }
 
+/// How a value departs from its schema.
 struct Mismatch {
+    /// The keys and array indices that lead from the top of the file to the value.
     keys: Vec<String>,
     reason: String,
+    hint: Option<String>,
 }
 
+/// `keys` leads from the top of the file to `json`.
 fn check(json: &Json, schema: &Json, keys: &mut Vec<String>) -> Result<(), Mismatch> {
     let name = |keys: &[String]| if keys.is_empty() { "the file".to_owned() } else { format!("`{}`", keys.join(".")) };
-    let (expected, found) = (schema["type"].as_str().unwrap_or_default(), type_of(json));
+    let expected = schema["type"].as_str().unwrap_or_default();
+    let found = type_of(json);
     if expected != found {
         return Err(Mismatch {
             reason: format!("{} must be of type {expected}, not {found}", name(keys)),
+            hint: None,
             keys: keys.clone(),
         });
     }
@@ -69,7 +78,8 @@ fn check(json: &Json, schema: &Json, keys: &mut Vec<String>) -> Result<(), Misma
         match schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]) {
             Json::Bool(false) => {
                 return Err(Mismatch {
-                    reason: format!("unknown key {}; {}", name(keys), advice(key, schema)),
+                    reason: format!("unknown key {}", name(keys)),
+                    hint: Some(hint_for_unknown_key(key, schema)),
                     keys: keys.clone(),
                 });
             }
@@ -79,12 +89,14 @@ fn check(json: &Json, schema: &Json, keys: &mut Vec<String>) -> Result<(), Misma
     }
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str);
     match required.find(|key| json.get(key).is_none()) {
-        Some(key) => Err(Mismatch { reason: format!("{} lacks the key `{key}`", name(keys)), keys: keys.clone() }),
+        Some(key) => {
+            Err(Mismatch { reason: format!("{} lacks the key `{key}`", name(keys)), hint: None, keys: keys.clone() })
+        }
         None => Ok(()),
     }
 }
 
-fn advice(key: &str, schema: &Json) -> String {
+fn hint_for_unknown_key(key: &str, schema: &Json) -> String {
     let valid: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     match text::nearest(key, valid.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
@@ -103,13 +115,20 @@ fn type_of(json: &Json) -> &'static str {
     }
 }
 
-/// Where the member at `keys` starts.
+/// The byte of `text` at which the member that `keys` leads to starts, or 0 if it is not found.
 fn offset(text: &str, keys: &[String]) -> usize {
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
     let Some(root) = parsed.ok().and_then(|parsed| parsed.value) else { return 0 };
-    keys.iter().try_fold((root.start(), &root), |(_, node), key| child(node, key)).map_or(0, |(start, _)| start)
+    let mut start = root.start();
+    let mut node = &root;
+    for key in keys {
+        let Some(found) = child(node, key) else { return 0 };
+        (start, node) = found;
+    }
+    start
 }
 
+/// The byte at which the member or item `key` starts, and its value.
 fn child<'a, 'text>(node: &'a ast::Value<'text>, key: &str) -> Option<(usize, &'a ast::Value<'text>)> {
     match node {
         ast::Value::Object(object) => {

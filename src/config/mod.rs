@@ -1,4 +1,5 @@
-//! konfig.json: finding it, decoding it strictly, and the paths that follow from it.
+//! The files that configure a project. This one covers konfig.json: finding it, decoding it strictly, and the paths
+//! that follow from it.
 
 pub mod images;
 pub mod json;
@@ -17,14 +18,14 @@ use crate::source::{Recorder, append, normalize};
 pub const FILE_NAME: &str = "konfig.json";
 pub const SCHEMA: &str = include_str!("../../schema/konfig.schema.json");
 
-/// The keys that we use. [`SCHEMA`] decides what the file may hold.
+/// The keys of konfig.json that konfig uses. [`SCHEMA`] decides what the file may hold, and allows more.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
     /// The folder that holds the file.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// The whole file, without its layout.
+    /// The whole file as compact JSON, so that a change of layout alone does not change it.
     #[serde(skip)]
     pub json: String,
     root: String,
@@ -59,13 +60,14 @@ struct Helm {
 }
 
 impl Config {
-    /// Searches `start`, then each parent.
+    /// Reads the konfig.json in `start`, or else in the nearest folder above it.
     pub fn find(files: &Recorder, start: &Path) -> Result<Self> {
         for folder in start.ancestors() {
             let path = folder.join(FILE_NAME);
             match files.read(&path) {
                 Ok(bytes) => return Self::decode(folder, &path, bytes),
-                // A commit's tree refuses what lies above its root, which must read as absence.
+                // When the source is a commit's tree, a path above its root gives `PermissionDenied`. That counts as
+                // absent too.
                 Err(error) if error.kind() == ErrorKind::NotFound || !files.is_file(&path) => {}
                 Err(error) => return Err(Failure::new("ConfigParseError", format!("{}: {error}", path.display()))),
             }
@@ -73,7 +75,7 @@ impl Config {
         Err(Failure::of(Kind::ConfigNotFound, format!("no {FILE_NAME} in {} or any folder above it", start.display())))
     }
 
-    /// The defaults, as if an empty file lay in `folder`.
+    /// The defaults, for a project in `folder` that has no konfig.json.
     pub fn absent(folder: &Path) -> Self {
         Config { folder: folder.to_owned(), ..Config::default() }
     }
@@ -105,25 +107,34 @@ impl Config {
         append(&self.root(), &self.out_dir.manifests)
     }
 
-    /// The like folder that `konfig diff` compares with.
+    /// The folder that `konfig diff` compares with. Like [`Self::manifests`], it holds a folder per env.
     pub fn baseline(&self) -> Option<PathBuf> {
         self.diff.as_ref().map(|diff| append(&self.root(), &diff.baseline))
     }
 
     pub fn helm_cache(&self, overrides: Overrides) -> PathBuf {
-        self.setting(overrides, "KONFIG_HELM_CACHE", self.helm.cache_dir.as_deref().unwrap_or(".konfig/helm-cache"))
+        self.path_setting(
+            overrides,
+            "KONFIG_HELM_CACHE",
+            self.helm.cache_dir.as_deref().unwrap_or(".konfig/helm-cache"),
+        )
     }
 
     pub fn charts(&self, overrides: Overrides) -> PathBuf {
-        self.setting(overrides, "KONFIG_CHARTS_DIR", self.charts.as_deref().unwrap_or("infra/k8s-konfig/charts"))
+        self.path_setting(overrides, "KONFIG_CHARTS_DIR", self.charts.as_deref().unwrap_or("infra/k8s-konfig/charts"))
     }
 
     pub fn helm_min_version<'a>(&'a self, overrides: Overrides<'a>) -> &'a str {
         overrides.get("KONFIG_HELM_MIN_VERSION").or(self.helm.min_version.as_deref()).unwrap_or("3.16.0")
     }
 
-    fn setting(&self, overrides: Overrides, variable: &str, path: &str) -> PathBuf {
-        normalize(&overrides.get(variable).map_or_else(|| self.folder.join(path), |path| overrides.cwd.join(path)))
+    /// The path in `variable` if that is set, and otherwise `configured`, which is relative to konfig.json.
+    fn path_setting(&self, overrides: Overrides, variable: &str, configured: &str) -> PathBuf {
+        let path = match overrides.get(variable) {
+            Some(path) => overrides.cwd.join(path),
+            None => self.folder.join(configured),
+        };
+        normalize(&path)
     }
 }
 

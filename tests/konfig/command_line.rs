@@ -1,4 +1,5 @@
-//! What all commands share, and the small ones: usage, completions, `run` and `set`.
+//! What all commands share, such as usage errors and standard output, and the small commands: `completions`, `run` and
+//! `set`.
 
 use std::fs::{self, File};
 use std::process::Stdio;

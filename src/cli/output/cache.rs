@@ -1,10 +1,11 @@
-//! The build cache: a record of a build's inputs and output, by which the next build can tell that it has nothing to do.
+//! The build cache: a record of a build's inputs and output, by which the next build can tell that it has nothing to
+//! do.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
-use std::{fs, sync::Arc};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +19,9 @@ use crate::source::{self, Disk, Inputs, Recorder, Source, glob};
 use crate::world::{RenderContext, ToolCacheSettings};
 
 /// Folders under the root whose files count only if the render reads them.
-const LEFT_OUT: [&str; 4] = ["node_modules", "dist", ".konfig", ".git"];
+const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dist", ".konfig", ".git"];
 
+/// What is stored about the last build of one env and render context.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
@@ -33,18 +35,21 @@ struct Entry {
     inputs: Inputs,
 }
 
-pub struct Cache<'a> {
+pub struct BuildCache<'a> {
     project: &'a Project,
     context: &'a RenderContext,
     out: PathBuf,
+    /// Whether `out` may also hold the output of `--cluster` builds, which is no part of this build.
     keeps_clusters: bool,
+    /// The file that holds the [`Entry`].
     path: PathBuf,
-    /// The inputs that are known without a render. They are read before it, so an edit meanwhile is a miss next time.
+    /// A digest of the inputs that are known without a render. They are read before the render, so a file that is
+    /// edited while it runs makes the next build a miss.
     declared: Digest,
 }
 
-/// Where builds of one env and context keep Helm's output.
-pub fn helm_output_cache(project: &Project, context: &RenderContext) -> ToolCacheSettings {
+/// The tool cache in which builds of one env and render context keep Helm's output.
+pub fn tool_cache_settings(project: &Project, context: &RenderContext) -> ToolCacheSettings {
     ToolCacheSettings {
         folder: entry_path(project, context).with_extension("helm"),
         salt: Vec::new(),
@@ -54,7 +59,8 @@ pub fn helm_output_cache(project: &Project, context: &RenderContext) -> ToolCach
 
 fn entry_path(project: &Project, context: &RenderContext) -> PathBuf {
     let env: String = context.env.replace('/', "-").chars().take(48).collect();
-    project.config.folder.join(format!(".konfig/cache/{env}-{}.json", &context_digest(context).hex()[..16]))
+    let digest = context_digest(context).hex();
+    project.config.folder.join(format!(".konfig/cache/{env}-{}.json", &digest[..16]))
 }
 
 fn context_digest(context: &RenderContext) -> Digest {
@@ -65,7 +71,7 @@ fn context_digest(context: &RenderContext) -> Digest {
     digest
 }
 
-impl<'a> Cache<'a> {
+impl<'a> BuildCache<'a> {
     pub fn open(project: &'a Project, context: &'a RenderContext) -> Result<Self> {
         let _span = tracing::info_span!("cache").entered();
         let out = project.out_dir(context)?;
@@ -78,7 +84,7 @@ impl<'a> Cache<'a> {
         for (path, hash) in files.iter().zip(parallel::map(&files, hash).unwrap_or_default()) {
             declared.add(path.as_os_str().as_encoded_bytes()).add(hash);
         }
-        Ok(Cache {
+        Ok(BuildCache {
             project,
             context,
             keeps_clusters: project.is_env_folder(context, &out),
@@ -88,7 +94,7 @@ impl<'a> Cache<'a> {
         })
     }
 
-    /// The number of files, if the output is what a build would write now.
+    /// If the output folder already holds what a build would write now, returns the number of its files.
     pub fn hit(&self) -> Option<usize> {
         let entry: Entry = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
         let surroundings = &self.project.surroundings;
@@ -101,18 +107,20 @@ impl<'a> Cache<'a> {
     }
 
     pub fn store(&self, rendered: &Rendered) -> Result<()> {
+        // A program such as a secret source may answer differently at any time, so this render cannot be reused.
         if rendered.inputs.ran_source_program {
             _ = fs::remove_file(&self.path);
             return Ok(());
         }
-        let files = rendered.files.iter();
+        let hashes = rendered.files.iter().map(|file| (file.path.as_str(), sha256_hex(file.text.as_bytes())));
+        let folders = rendered.files.iter().filter_map(|file| file.path.split_once('/')).map(|(folder, _)| folder);
         let entry = Entry {
             input_hash: self.input_hash(&rendered.inputs),
-            output_hash: tree_hash(files.clone().map(|file| (file.path.as_str(), sha256_hex(file.text.as_bytes())))),
+            output_hash: tree_hash(hashes),
             out_dir_abs: self.out.clone(),
             file_count: rendered.files.len(),
             timestamp: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
-            folders: files.filter_map(|file| Some(file.path.split_once('/')?.0.to_owned())).collect(),
+            folders: folders.map(str::to_owned).collect(),
             inputs: rendered.inputs.clone(),
         };
         self.save(&entry).map_err(|error| Failure::new("BuildCacheError", format!("{}: {error}", self.path.display())))
@@ -122,7 +130,8 @@ impl<'a> Cache<'a> {
         atomic_file::write(&self.path, &serde_json::to_vec(entry)?)
     }
 
-    /// The values of variables go only into this hash, as they may be secret.
+    /// A hash of all the inputs. The values of environment variables may be secret, so they go into this hash and are
+    /// not stored in the entry.
     fn input_hash(&self, inputs: &Inputs) -> String {
         let surroundings = &self.project.surroundings;
         let values: Vec<_> = inputs.variables.iter().map(|name| (name, surroundings.variables.get(name))).collect();
@@ -138,9 +147,12 @@ impl<'a> Cache<'a> {
         };
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.out)? {
-            let (name, kind) =
-                entry.and_then(|it| Ok((it.file_name().to_string_lossy().into_owned(), it.file_type()?)))?;
-            entries.extend((!is_cluster(&name)).then_some((name, kind)));
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let kind = entry.file_type()?;
+            if !is_cluster(&name) {
+                entries.push((name, kind));
+            }
         }
         let mut files = parallel::map(&entries, |(name, kind)| hash_files(&self.out, name, *kind))?.concat();
         files.sort_unstable();
@@ -148,13 +160,17 @@ impl<'a> Cache<'a> {
     }
 }
 
-/// The path and hash of each file at or below `path`. What a build never writes, such as a link, is an error.
+/// The path and hash of each file at or below `path`. Anything that a build never writes, such as a link or an empty
+/// folder, is an error and so makes the cache miss.
 fn hash_files(out: &Path, path: &str, kind: fs::FileType) -> io::Result<Vec<(String, String)>> {
     if kind.is_file() {
         return Ok(vec![(path.to_owned(), sha256_hex(&fs::read(out.join(path))?))]);
     }
+    if !kind.is_dir() {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
     let mut files = Vec::new();
-    for entry in kind.is_dir().then(|| fs::read_dir(out.join(path))).transpose()?.into_iter().flatten() {
+    for entry in fs::read_dir(out.join(path))? {
         let entry = entry?;
         files.extend(hash_files(out, &format!("{path}/{}", entry.file_name().display()), entry.file_type()?)?);
     }
@@ -163,25 +179,35 @@ fn hash_files(out: &Path, path: &str, kind: fs::FileType) -> io::Result<Vec<(Str
 
 fn tree_hash<'a>(files: impl Iterator<Item = (&'a str, impl AsRef<[u8]>)>) -> String {
     let mut digest = Digest::new();
-    files.for_each(|(path, hash)| _ = digest.add(path).add(hash));
+    for (path, hash) in files {
+        digest.add(path).add(hash);
+    }
     digest.hex()
 }
 
-/// Every file under the root, and what `cacheInclude` matches.
+/// The files that count as inputs whether or not the render reads them: those under the root and those that
+/// `cacheInclude` matches, except for the output and the [`SKIPPED_FOLDERS`].
 fn declared_files(project: &Project, out: &Path) -> Vec<PathBuf> {
     let config = &project.config;
-    let (root, manifests, disk) = (config.root(), config.manifests(), Recorder::new(Arc::new(Disk)));
-    // Where envs are written straight into the root, only this env's own folder can be told from sources.
+    let root = config.root();
+    let manifests = config.manifests();
+    let disk = Recorder::new(Arc::new(Disk));
+    // If envs are written into the root or above it, skipping the folder of all envs would skip the sources too. Then
+    // only the folder of this env counts as output.
     let output = if root.starts_with(&manifests) { out } else { &manifests };
-    let enters = |folder: &Path| !LEFT_OUT.contains(&glob::file_name(folder)) && !folder.starts_with(output);
+    let enters = |folder: &Path| !SKIPPED_FOLDERS.contains(&glob::file_name(folder)) && !folder.starts_with(output);
     let included = config.cache_include.iter().flat_map(|pattern| glob::expand(&disk, &config.folder, pattern));
     let mut files = BTreeSet::new();
     for path in included.filter(|path| !path.starts_with(output)).chain([root.clone()]) {
-        files.extend(disk.is_file(&path).then(|| path.clone()));
+        if disk.is_file(&path) {
+            files.insert(path.clone());
+        }
         glob::walk(&disk, &path, usize::MAX, &enters, &mut |path, entry| {
-            files.extend((entry != source::Entry::Directory).then(|| path.to_owned()));
+            if entry != source::Entry::Directory {
+                files.insert(path.to_owned());
+            }
         });
     }
-    // Reading a pipe or a device could take for ever.
+    // Only regular files are kept, because reading a pipe or a device could take for ever.
     files.into_iter().filter(|path| path.is_file()).collect()
 }

@@ -10,13 +10,17 @@ use std::path::Path;
 pub use self::swap::write;
 use crate::manifest::Rendered;
 
-/// Whether `name`, a direct subfolder of an env's folder, is the output of `--cluster` and so not this render's to touch.
-pub fn is_cluster_folder(name: &str, has_only_folders: bool, rendered: &Rendered) -> bool {
-    has_only_folders && !rendered.writes_into(name)
+/// Whether `name`, a direct subfolder of `env_folder`, is taken for the output of a `--cluster` build, which this
+/// render must leave alone. Such a folder holds only the folders of apps, whereas the folder of an app holds files.
+pub fn is_cluster_folder(env_folder: &Path, name: impl AsRef<Path>, rendered: &Rendered) -> bool {
+    let name = name.as_ref();
+    // The first test reads nothing from disk, and rules out the folders of this render's apps.
+    !rendered.writes_into(&name.to_string_lossy()) && holds_only_folders(&env_folder.join(name))
 }
 
-/// Whether `path` is a folder with nothing but folders in it, and no leftover of an interrupted build.
-pub fn holds_only_folders(path: &Path) -> bool {
+/// Whether `path` is a folder with nothing but folders in it. A link does not count, nor does a `.tmp` folder, which an
+/// interrupted build has left behind.
+fn holds_only_folders(path: &Path) -> bool {
     let is_folder =
         |entry: std::io::Result<fs::DirEntry>| entry.and_then(|it| it.file_type()).is_ok_and(|it| it.is_dir());
     path.extension().is_none_or(|end| end != "tmp")

@@ -3,18 +3,21 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, thread};
 
-/// Below this many items, starting threads costs more than they save.
+/// With fewer items than this for each thread, starting the threads costs more time than they save.
 const ITEMS_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 8;
 
-/// The results in the order of `items`, or an error of one of them.
+/// Applies `work` to each item, and returns the results in the order of `items`. If any fail, it returns one of the
+/// errors.
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> io::Result<R> + Sync) -> io::Result<Vec<R>> {
     let next = AtomicUsize::new(0);
-    let worker = || {
-        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claims
-            .map_while(|index| Some(work(items.get(index)?).map(|result| (index, result))))
-            .collect::<io::Result<Vec<_>>>()
+    let worker = || -> io::Result<Vec<(usize, R)>> {
+        let mut results = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { return Ok(results) };
+            results.push((index, work(item)?));
+        }
     };
     let threads = match items.len() / ITEMS_PER_THREAD {
         0 | 1 => 1,

@@ -1,13 +1,14 @@
-//! Writes a render beside the output folder, then exchanges the two, so that a kill leaves one whole tree.
+//! Writes a render beside the output folder and then exchanges the two, so that a build that is killed leaves either
+//! the whole old tree or the whole new one.
 
-use std::fs::{self, File as Handle};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{holds_only_folders, is_cluster_folder, parallel};
+use super::{is_cluster_folder, parallel};
 use crate::base::failure::{Failure, Result};
 use crate::manifest::{File, Rendered};
 use crate::pipeline::Project;
@@ -29,11 +30,14 @@ pub fn write(project: &Project, context: &RenderContext, rendered: &Rendered) ->
 
 fn replace(manifests: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::Result<()> {
     let out = &rendered.out_dir;
-    let (staged, aside) = (sibling(out, ".tmp"), sibling(out, ".old.tmp"));
+    let staged = with_suffix(out, ".tmp");
+    let aside = with_suffix(out, ".old.tmp");
     fs::create_dir_all(out.parent().unwrap_or(manifests))?;
-    // One lock serves all envs, since the folders of clusters lie within those of envs. It ends with the process.
-    let lock = Handle::open(manifests)?;
+    // One lock serves all envs, since the folders of clusters lie within those of envs. The system releases it if the
+    // process is killed.
+    let lock = fs::File::open(manifests)?;
     _ = lock.lock();
+    // An earlier build was killed between the two renames of `exchange`.
     if aside.exists() && !out.exists() {
         fs::rename(&aside, out)?;
     }
@@ -43,45 +47,51 @@ fn replace(manifests: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::R
     swapped.and(remove(&staged))
 }
 
-fn sibling(path: &Path, suffix: &str) -> PathBuf {
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
 }
 
+/// Writes the new tree to `staged`. With `keeps_clusters`, it also gets the cluster folders of the old tree.
 fn stage(staged: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::Result<()> {
     fs::create_dir_all(staged)?;
-    let folders: Vec<_> = rendered.files.chunk_by(|a, b| split(a).0 == split(b).0).collect();
+    let folders: Vec<_> = rendered.files.chunk_by(|a, b| folder_and_name(a).0 == folder_and_name(b).0).collect();
     parallel::map(&folders, |files| write_folder(staged, files))?;
-    for entry in keeps_clusters.then(|| fs::read_dir(&rendered.out_dir)).into_iter().flatten().flatten() {
-        let entry = entry?;
-        let name = entry.file_name();
-        // The first test is the cheap one, and settles it for the folders of apps.
-        if is_cluster_folder(&name.to_string_lossy(), true, rendered) && holds_only_folders(&entry.path()) {
-            link_tree(&entry.path(), &staged.join(name))?;
+    if keeps_clusters && let Ok(entries) = fs::read_dir(&rendered.out_dir) {
+        for entry in entries {
+            let entry = entry?;
+            let name = entry.file_name();
+            if is_cluster_folder(&rendered.out_dir, &name, rendered) {
+                link_tree(&entry.path(), &staged.join(name))?;
+            }
         }
     }
     Ok(())
 }
 
-fn split(file: &File) -> (&str, &str) {
+fn folder_and_name(file: &File) -> (&str, &str) {
     file.path.rsplit_once('/').unwrap_or(("", &file.path))
 }
 
-/// `files` share one folder.
+/// Writes `files`, which must all lie in the same folder.
 fn write_folder(staged: &Path, files: &[File]) -> io::Result<()> {
-    let naming = |path: &str, error: io::Error| io::Error::new(error.kind(), format!("{path}: {error}"));
-    let name = files.first().map_or("", |file| split(file).0);
-    let path = staged.join(name);
-    let folder = fs::create_dir_all(&path).and_then(|()| Handle::open(&path)).map_err(|error| naming(name, error))?;
+    let with_path = |path: &str, error: io::Error| io::Error::new(error.kind(), format!("{path}: {error}"));
+    let relative = files.first().map_or("", |file| folder_and_name(file).0);
+    let path = staged.join(relative);
+    fs::create_dir_all(&path).map_err(|error| with_path(relative, error))?;
+    let folder = fs::File::open(&path).map_err(|error| with_path(relative, error))?;
+    for file in files {
+        write_file(&folder, file).map_err(|error| with_path(&file.path, error))?;
+    }
+    Ok(())
+}
+
+fn write_file(folder: &fs::File, file: &File) -> io::Result<()> {
+    let (_, name) = folder_and_name(file);
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    files.iter().try_for_each(|file| {
-        let created =
-            rustix::fs::openat(&folder, split(file).1, flags, Mode::RUSR | Mode::WUSR).map_err(io::Error::from);
-        created
-            .and_then(|it| Handle::from(it).write_all(file.text.as_bytes()))
-            .map_err(|error| naming(&file.path, error))
-    })
+    let created = rustix::fs::openat(folder, name, flags, Mode::RUSR | Mode::WUSR)?;
+    fs::File::from(created).write_all(file.text.as_bytes())
 }
 
 /// Gives the new tree the files of a cluster folder, leaving them in the old tree too.
@@ -89,18 +99,21 @@ fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let from = entry.path();
+        let to = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
             link_tree(&from, &to)?;
-        } else {
-            fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+        } else if fs::hard_link(&from, &to).is_err() {
+            fs::copy(&from, &to)?;
         }
     }
     Ok(())
 }
 
-/// Leaves the old tree, if any, at `staged`. Where the file system cannot exchange folders, it waits at `aside` between
-/// two renames, from where the next build restores it.
+/// Moves the new tree from `staged` to `out`, and the old tree, if there is one, to `staged`.
+///
+/// Some file systems cannot exchange two folders in one step. There the old tree is first moved to `aside`, from where
+/// the next build restores it if this one is killed before the new tree is in place.
 fn exchange(staged: &Path, out: &Path, aside: &Path) -> io::Result<()> {
     match rustix::fs::renameat_with(CWD, staged, CWD, out, RenameFlags::EXCHANGE) {
         Err(Errno::NOENT | Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if !out.exists() => fs::rename(staged, out),

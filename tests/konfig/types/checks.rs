@@ -1,4 +1,5 @@
-//! Most files are checked in one shared run of `tsc`, each in a folder of its own.
+//! What `tsc` accepts and rejects with the declarations. Most files are checked in one shared run, each project in a
+//! folder of its own.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -28,7 +29,7 @@ const UNSATISFIED: &str = "Property '_konfig_unsatisfied' is missing";
 const DUPLICATE: &str = "Property '_konfig_duplicate' is missing";
 const NOT_LITERAL: &str = "name must be a string literal";
 
-/// A name, a statement, and what its error says.
+/// Mistakes that `tsc` must reject: a name, a statement, and a part of the expected error.
 const REJECTED: &[(&str, &str, &str)] = &[
     ("missing", "AppOfApps.fromModules({ ...site, modules: [consumer] })", UNSATISFIED),
     ("missing-named", "AppOfApps.fromModules({ ...site, modules: [consumer] })", r#"Missing provider for Secret \"key\""#),
@@ -133,7 +134,8 @@ const ILL_TYPED: [&str; 11] = [
     "ts-syntax/env/prod.ts",
     "ts-tsconfig-paths/env/prod.ts",
 ];
-/// These find their packages through a package.json at their top, so each needs a run of its own.
+/// Conformance projects that find their packages through a package.json at their top, so that each needs its own run of
+/// `tsc`.
 const WORKSPACES: [&str; 2] = ["project-shop", "ts-workspace-packages"];
 
 fn case(name: &str) -> std::path::PathBuf {
@@ -147,7 +149,7 @@ fn guide_examples() -> Vec<(String, String)> {
     blocks.map(|block| block.split_once('\n').unwrap()).map(|(path, code)| (path.to_owned(), code.to_owned())).collect()
 }
 
-/// The errors of the shared run, by file.
+/// The errors of the shared run of `tsc`, by file.
 static ERRORS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let project = Project::empty();
     let copy = |from: &std::path::Path, to: &str| {

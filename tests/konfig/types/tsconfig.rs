@@ -1,3 +1,5 @@
+//! How `konfig types` edits a tsconfig.json, and which one.
+
 use super::tsc;
 use crate::support::project::{CONFIG, Project, Run, env_of};
 
