@@ -15,6 +15,7 @@ use rquickjs::{CatchResultExt, Context, Ctx, Module, Runtime, WriteOptions};
 
 #[path = "src/eval/namespaces.rs"]
 mod namespaces;
+#[allow(dead_code, reason = "only a render reads the imports and positions of a module")]
 #[path = "src/eval/transpile.rs"]
 mod transpile;
 
@@ -25,7 +26,9 @@ const SDK: &str = "src/sdk";
 fn main() {
     println!("cargo::rerun-if-changed={SDK}");
     let out = PathBuf::from(env::var("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let (mut bytecode, mut modules, mut declarations) = (Vec::new(), Vec::new(), String::new());
+    let mut bytecode = Vec::new();
+    let mut modules = Vec::new();
+    let mut declarations = String::new();
     for path in sources(Path::new(SDK)) {
         let name = path.strip_prefix(SDK).expect("found below it").to_string_lossy().into_owned();
         let source = fs::read_to_string(&path).expect("the sources are UTF-8");
@@ -33,8 +36,10 @@ fn main() {
             _ = writeln!(declarations, "({name:?}, {source:?}),");
             continue;
         }
-        _ = writeln!(declarations, "({:?}, {:?}),", name.replace(".ts", ".d.ts"), declare(&name, &source));
-        for (name, code) in [(format!("{name}{GUARDED}"), facade(&name)), (name.clone(), strip_types(&name, &source))] {
+        _ = writeln!(declarations, "({:?}, {:?}),", name.replace(".ts", ".d.ts"), declarations_of(&name, &source));
+        for (name, code) in
+            [(format!("{name}{GUARDED}"), guarded_module(&name)), (name.clone(), strip_types(&name, &source))]
+        {
             let start = bytecode.len();
             bytecode.extend(compile(&name, &code));
             modules.push((name, start, bytecode.len()));
@@ -42,7 +47,8 @@ fn main() {
     }
     modules.sort();
     let tables = format!(
-        "static MODULES: &[(&str, usize, usize)] = &{modules:?};\n\
+        "/// The path of each module and the range of its bytecode in `BYTECODE`, sorted by path.\n\
+         static MODULES: &[(&str, usize, usize)] = &{modules:?};\n\
          /// Each declaration file, by its path below `src/sdk`.\n\
          pub static DECLARATIONS: &[(&str, &str)] = &[{declarations}];\n"
     );
@@ -53,23 +59,30 @@ fn main() {
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
-    let expand = |path: PathBuf| if path.is_dir() { sources(&path) } else { vec![path] };
-    paths.into_iter().flat_map(expand).filter(|path| path.extension().is_some_and(|end| end == "ts")).collect()
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            files.extend(sources(&path));
+        } else if path.extension().is_some_and(|extension| extension == "ts") {
+            files.push(path);
+        }
+    }
+    files
 }
 
 fn strip_types(name: &str, source: &str) -> String {
+    // A namespace that a package re-exports reaches project code, so it is guarded. One that it only imports is not.
     let options = transpile::Options { guards: &|_, is_reexport| is_reexport, positions: false };
     match transpile::transpile(Path::new(name), source, &options) {
-        Ok(output) => {
-            _ = (output.imports, output.positions);
-            output.code
-        }
+        Ok(output) => output.code,
         Err(error) => panic!("{SDK}/{name}, byte {}: {}", error.offset, error.message),
     }
 }
 
-/// The module whose default export stands in for the namespace object of `name`. Its `then` makes `import()` give that too.
-fn facade(name: &str) -> String {
+/// The code of the module that an import marked with [`GUARDED`] gets. Its default export is the guarded namespace of
+/// the module `name`. It also exports `then`, so that `import()` takes it for a promise and resolves to the guarded
+/// namespace too.
+fn guarded_module(name: &str) -> String {
     let label = name.trim_end_matches(".ts").trim_end_matches("/index").rsplit('/').next().unwrap_or(name);
     format!(
         "import * as namespace from \"{BUILT_IN}{name}\"\n\
@@ -80,7 +93,7 @@ fn facade(name: &str) -> String {
     )
 }
 
-fn declare(name: &str, source: &str) -> String {
+fn declarations_of(name: &str, source: &str) -> String {
     let allocator = Allocator::default();
     let program = Parser::new(&allocator, source, SourceType::ts()).parse().program;
     let output =
@@ -101,7 +114,8 @@ fn compile(name: &str, code: &str) -> Vec<u8> {
     })
 }
 
-/// Compiling a module loads its imports, but does not look into them.
+/// Answers every import with an empty module. QuickJS loads the imports of a module that it compiles, but does not look
+/// at their exports.
 struct EmptyModules;
 
 impl Resolver for EmptyModules {

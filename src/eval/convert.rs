@@ -1,7 +1,8 @@
-//! Values crossing between JavaScript and Rust.
+//! Converts values between JavaScript and Rust.
 //!
-//! Every rendered object crosses here, so reading uses the engine's C interface directly: keys are looked up by atom,
-//! and nothing is allocated but the result.
+//! Every rendered object passes through here, so reading uses the C interface of QuickJS directly. Keys are looked up
+//! by atom, which is the number that QuickJS gives to each distinct property name, and nothing is allocated but the
+//! result.
 
 use std::cell::{Cell, RefCell};
 use std::ptr;
@@ -14,62 +15,70 @@ use rustc_hash::FxHashMap;
 use crate::manifest::value::{Key, MAX_DEPTH, Map, Value};
 use crate::manifest::yaml::surrogates;
 
-/// An object that holds the same child many times over can stand for far more data than it occupies.
+/// The most values that one conversion reads. An object that holds the same child many times over takes little memory
+/// in JavaScript, but each occurrence becomes a copy here.
 const MAX_NODES: usize = 5_000_000;
 
+/// How JavaScript objects are read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rules {
-    /// Own enumerable members that are not null, and only an own `toJSON`.
+    /// Reads an object's own enumerable members and drops those that are null. `toJSON` is called only if it is the
+    /// object's own member.
     Manifest,
-    /// Null is kept, any `toJSON` is honoured, a Map is a mapping and a Set a list.
+    /// Keeps null members and also calls an inherited `toJSON`. A Map becomes a mapping, and a Set becomes a list.
     HelmValues,
 }
 
-/// The text of each property name seen so far. Its atom is kept alive, so that the number keeps its meaning.
+/// The text of each property name seen so far, by its atom. Each atom is kept alive, so that QuickJS cannot reuse its
+/// number for another name.
 #[derive(Default)]
 pub struct Keys(RefCell<FxHashMap<qjs::JSAtom, Key>>);
 
 pub fn from_js<'js>(value: &rquickjs::Value<'js>, rules: Rules, keys: &Keys) -> Result<Value> {
     let ctx = value.ctx();
     let reader =
-        Reader { ctx, raw: ctx.as_raw().as_ptr(), rules, keys, nodes: Cell::new(0), trail: RefCell::default() };
-    reader.value(value.as_raw(), 0).map_err(|stop| {
-        let Stop::Refused(reason) = stop else { return Error::Exception };
-        let trail: Vec<_> = reader.trail.take().into_iter().rev().take(12).collect();
-        let place = if trail.is_empty() { String::new() } else { format!(" (at {})", trail.join(".")) };
+        Reader { ctx, raw: ctx.as_raw().as_ptr(), rules, keys, nodes: Cell::new(0), error_path: RefCell::default() };
+    reader.value(value.as_raw(), 0).map_err(|error| {
+        let ReadError::Unwritable(reason) = error else { return Error::Exception };
+        let error_path: Vec<_> = reader.error_path.take().into_iter().rev().take(12).collect();
+        let place = if error_path.is_empty() { String::new() } else { format!(" (at {})", error_path.join(".")) };
         Exception::throw_type(ctx, &format!("{reason}{place}"))
     })
 }
 
-enum Stop {
+enum ReadError {
     /// A getter or `toJSON` threw, and the exception is pending.
     Thrown,
-    Refused(String),
+    /// The value cannot be written as YAML, for this reason.
+    Unwritable(String),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for ReadError {
     fn from(error: Error) -> Self {
-        if error.is_exception() { Stop::Thrown } else { Stop::Refused(error.to_string()) }
+        if error.is_exception() { ReadError::Thrown } else { ReadError::Unwritable(error.to_string()) }
     }
 }
 
-type Read<T> = std::result::Result<T, Stop>;
+type Read<T> = std::result::Result<T, ReadError>;
 
-/// Each `JSValue` that its methods take is a live value of `ctx`, which they borrow.
+/// Reads one JavaScript value. Every `JSValue` that is passed to its methods must be a live value of `ctx`. The methods
+/// only borrow it, except for [`Self::consume`].
 struct Reader<'a, 'js> {
     ctx: &'a Ctx<'js>,
     raw: *mut qjs::JSContext,
     rules: Rules,
     keys: &'a Keys,
     nodes: Cell<usize>,
-    /// After a refusal, the keys that lead to it, innermost first.
-    trail: RefCell<Vec<Key>>,
+    /// After an error, the keys that lead to the value at fault, innermost first.
+    error_path: RefCell<Vec<Key>>,
 }
 
 impl<'js> Reader<'_, 'js> {
     fn value(&self, value: qjs::JSValue, depth: usize) -> Read<Value> {
-        if self.nodes.replace(self.nodes.get() + 1) > MAX_NODES {
-            return Err(Stop::Refused(format!("the value has more than the limit of {MAX_NODES} parts")));
+        let nodes_read = self.nodes.get();
+        self.nodes.set(nodes_read + 1);
+        if nodes_read > MAX_NODES {
+            return Err(ReadError::Unwritable(format!("the value has more than the limit of {MAX_NODES} parts")));
         }
         // SAFETY: each accessor is called for its own tag.
         unsafe {
@@ -84,13 +93,13 @@ impl<'js> Reader<'_, 'js> {
                     let digits = self.text(value)?;
                     Ok(digits.parse().map_or_else(|_| Value::BigInt(digits.into()), Value::Int))
                 }
-                qjs::JS_TAG_EXCEPTION => Err(Stop::Thrown),
-                _ => Err(Stop::Refused("a symbol cannot be written as YAML".to_owned())),
+                qjs::JS_TAG_EXCEPTION => Err(ReadError::Thrown),
+                _ => Err(ReadError::Unwritable("a symbol cannot be written as YAML".to_owned())),
             }
         }
     }
 
-    /// Reads a value that the engine handed over, and releases it.
+    /// Reads a value whose reference the caller owns, and then releases that reference.
     fn consume<T>(&self, value: qjs::JSValue, read: impl FnOnce(qjs::JSValue) -> T) -> T {
         let result = read(value);
         // SAFETY: the caller owned this reference.
@@ -104,7 +113,7 @@ impl<'js> Reader<'_, 'js> {
         unsafe {
             let pointer = qjs::JS_ToCStringLen2(self.raw, &mut length, value, false);
             if pointer.is_null() {
-                return Err(Stop::Thrown);
+                return Err(ReadError::Thrown);
             }
             let bytes = std::slice::from_raw_parts(pointer.cast::<u8>(), length as usize);
             let text = str::from_utf8(bytes).map_or_else(|_| surrogates::from_wtf8(bytes), str::to_owned);
@@ -115,7 +124,7 @@ impl<'js> Reader<'_, 'js> {
 
     fn object(&self, object: qjs::JSValue, depth: usize) -> Read<Value> {
         if depth > MAX_DEPTH {
-            return Err(Stop::Refused(format!(
+            return Err(ReadError::Unwritable(format!(
                 "the value holds itself, or nests past the limit of {MAX_DEPTH} levels"
             )));
         }
@@ -123,22 +132,23 @@ impl<'js> Reader<'_, 'js> {
         let (is_array, is_proxy, is_function) =
             unsafe { (qjs::JS_IsArray(object), qjs::JS_IsProxy(object), qjs::JS_IsFunction(self.raw, object)) };
         if is_function {
-            return Err(Stop::Refused("a function cannot be written as YAML".to_owned()));
+            return Err(ReadError::Unwritable("a function cannot be written as YAML".to_owned()));
         }
-        if is_array || (is_proxy && self.builtin("Array", "isArray", object)?.as_bool() == Some(true)) {
+        if is_array || (is_proxy && self.call_builtin("Array", "isArray", object)?.as_bool() == Some(true)) {
             return self.array(object, depth);
         }
         if self.rules == Rules::HelmValues
-            && let Some(plain) = self.for_helm(object)?
+            && let Some(plain) = self.plain_form_for_helm(object)?
         {
             return self.value(plain.as_raw(), depth + 1);
         }
-        let (mut names, mut count) = (ptr::null_mut(), 0);
+        let mut names = ptr::null_mut();
+        let mut count = 0;
         let flags = (qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_ENUM_ONLY) as i32;
         // SAFETY: on success the engine gives `count` names that live until they are freed here.
         unsafe {
             if qjs::JS_GetOwnPropertyNames(self.raw, &mut names, &mut count, object, flags) < 0 {
-                return Err(Stop::Thrown);
+                return Err(ReadError::Thrown);
             }
             let members = self.members(object, std::slice::from_raw_parts(names, count as usize), depth);
             qjs::JS_FreePropertyEnum(self.raw, names, count);
@@ -151,7 +161,7 @@ impl<'js> Reader<'_, 'js> {
         // SAFETY: `array` is live, and each element is consumed.
         unsafe {
             if qjs::JS_GetLength(self.raw, array, &mut length) < 0 {
-                return Err(Stop::Thrown);
+                return Err(ReadError::Thrown);
             }
             let mut items = Vec::with_capacity(length.min(1024) as usize);
             for index in 0..length as u32 {
@@ -177,46 +187,51 @@ impl<'js> Reader<'_, 'js> {
             let key = self.key(name.atom)?;
             match value {
                 Ok(value) => members.push((key, value)),
-                Err(Stop::Refused(_)) if let Some(own) = self.own_to_json(object, names)? => {
-                    self.trail.take();
+                Err(ReadError::Unwritable(_)) if let Some(own) = self.own_to_json(object, names)? => {
+                    self.error_path.take();
                     return self.value(own.as_raw(), depth + 1);
                 }
-                Err(stop) => {
-                    self.trail.borrow_mut().push(key);
-                    return Err(stop);
+                Err(error) => {
+                    self.error_path.borrow_mut().push(key);
+                    return Err(error);
                 }
             }
         }
         Ok(Value::Object(Map::from_distinct(members)))
     }
 
-    /// An own `toJSON` is a member that cannot be written, so it is looked for only after a refusal.
+    /// The result of the object's own `toJSON`, if it has one. A function cannot be written, so reading such an object
+    /// always fails at some member. Looking for `toJSON` only then costs ordinary objects nothing.
     fn own_to_json(&self, object: qjs::JSValue, names: &[qjs::JSPropertyEnum]) -> Read<Option<rquickjs::Value<'js>>> {
         let is_own = names.iter().any(|name| self.key(name.atom).is_ok_and(|key| &*key == "toJSON"));
         if is_own { self.call_to_json(object) } else { Ok(None) }
     }
 
     fn call_to_json(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
-        let object: Object = self.share(object).get()?;
+        let object: Object = self.to_owned_value(object).get()?;
         let method = object.get::<_, rquickjs::Value>("toJSON")?.into_function();
         Ok(method.map(|method| method.call((This(object),))).transpose()?)
     }
 
-    fn for_helm(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
+    /// What Helm gets in place of a Map, a Set or an object with `toJSON`. `None` for any other object.
+    fn plain_form_for_helm(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
         // SAFETY: `object` is live.
-        match unsafe { (qjs::JS_IsMap(object), qjs::JS_IsSet(object)) } {
-            (true, _) => self.builtin("Object", "fromEntries", object).map(Some),
-            (_, true) => self.builtin("Array", "from", object).map(Some),
-            _ => self.call_to_json(object),
+        let (is_map, is_set) = unsafe { (qjs::JS_IsMap(object), qjs::JS_IsSet(object)) };
+        if is_map {
+            self.call_builtin("Object", "fromEntries", object).map(Some)
+        } else if is_set {
+            self.call_builtin("Array", "from", object).map(Some)
+        } else {
+            self.call_to_json(object)
         }
     }
 
-    fn builtin(&self, class: &str, method: &str, argument: qjs::JSValue) -> Read<rquickjs::Value<'js>> {
+    fn call_builtin(&self, class: &str, method: &str, argument: qjs::JSValue) -> Read<rquickjs::Value<'js>> {
         let class: Object = self.ctx.globals().get(class)?;
-        Ok(class.get::<_, Function>(method)?.call((This(class), self.share(argument)))?)
+        Ok(class.get::<_, Function>(method)?.call((This(class), self.to_owned_value(argument)))?)
     }
 
-    fn share(&self, value: qjs::JSValue) -> rquickjs::Value<'js> {
+    fn to_owned_value(&self, value: qjs::JSValue) -> rquickjs::Value<'js> {
         // SAFETY: the new wrapper owns the reference that is added here.
         unsafe { rquickjs::Value::from_raw(self.ctx.clone(), qjs::JS_DupValue(self.raw, value)) }
     }
@@ -233,7 +248,8 @@ impl<'js> Reader<'_, 'js> {
     }
 }
 
-/// The engine keeps some whole numbers as floats; schemas and diffs should see integers.
+/// QuickJS keeps some whole numbers as floats. They become integers here, because schemas and diffs should see them as
+/// such.
 fn number(float: f64) -> Value {
     let is_whole = float.fract() == 0.0 && float.abs() < 9e15 && (float != 0.0 || float.is_sign_positive());
     if is_whole { Value::Int(float as i64) } else { Value::Float(float) }
@@ -252,14 +268,17 @@ impl<'js> IntoJs<'js> for &Value {
             Value::String(text) => text.as_str().into_js(ctx),
             Value::Array(items) => {
                 let array = Array::new(ctx.clone())?;
-                items.iter().enumerate().try_for_each(|(index, item)| array.set(index, item))?;
+                for (index, item) in items.iter().enumerate() {
+                    array.set(index, item)?;
+                }
                 Ok(array.into_value())
             }
             Value::Object(map) => {
                 let object = Object::new(ctx.clone())?;
-                // Defined, not assigned, so that `__proto__` is an ordinary key.
-                let property = |value| Property::from(value).writable().enumerable().configurable();
-                map.iter().try_for_each(|(key, value)| object.prop(key, property(value)))?;
+                for (key, value) in map.iter() {
+                    // The property is defined and not assigned, so that `__proto__` is an ordinary key.
+                    object.prop(key, Property::from(value).writable().enumerable().configurable())?;
+                }
                 Ok(object.into_value())
             }
         }

@@ -16,33 +16,38 @@ use super::{Engine, host};
 use crate::base::failure::{Failure, Result};
 use crate::tools::Tools;
 
-/// The most that the engine's own stack check accepts.
+/// The stack that JavaScript may use. This is the largest limit that the engine's own stack check accepts.
 const JS_STACK_BYTES: usize = 16 << 20;
-/// Beyond that, room for the parser, which recurses unchecked. Pages that are never touched cost nothing.
+/// The stack of the engine's thread. Beyond [`JS_STACK_BYTES`], it has room for the TypeScript parser, which recurses
+/// without a check. Pages that are never touched cost nothing.
 pub const THREAD_STACK_BYTES: usize = 64 << 20;
-/// Reference counting frees all but cycles, and looking for those took a fifth of a large render to find next to none.
+/// The size of the heap at which the garbage collector first runs. It is high because reference counting already frees
+/// everything but cycles. Searching for those takes a fifth of the time of a large render, and finds almost none.
 const FIRST_COLLECTION_BYTES: usize = 512 << 20;
 
-/// Runs `work` with the exports of `src/sdk/runtime/driver.ts`. The thread needs [`THREAD_STACK_BYTES`].
+/// Starts an engine, and runs `work` with the exports of `src/sdk/runtime/driver.ts`. The calling thread needs a stack
+/// of [`THREAD_STACK_BYTES`].
 pub fn with_driver<T>(
     tools: &Arc<Tools>,
     work: impl for<'js> FnOnce(&Rc<Engine>, Object<'js>) -> Result<T>,
 ) -> Result<T> {
     let failed =
         |error: rquickjs::Error| Failure::new("Error", format!("the JavaScript engine did not start: {error}"));
-    // A process renders once or twice and ends, so taking the heap apart would only waste time.
+    // The runtime is never dropped. A process renders once or twice and ends, so freeing the heap would only waste
+    // time.
     let runtime = ManuallyDrop::new(Runtime::new().map_err(failed)?);
     let engine = ManuallyDrop::new(Rc::new(Engine::new(tools.clone())));
     let limit = tools.world.confinement().map(|confinement| confinement.memory_bytes);
     runtime.set_max_stack_size(JS_STACK_BYTES);
     runtime.set_memory_limit(limit.unwrap_or(0));
     runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(limit.unwrap_or(usize::MAX) / 2));
-    runtime.set_loader(Imports(Rc::clone(&engine)), Imports(Rc::clone(&engine)));
+    runtime.set_loader(ModuleLoader(Rc::clone(&engine)), ModuleLoader(Rc::clone(&engine)));
     let tracker = Rc::clone(&engine);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, is_handled| {
         tracker.rejections.track(&ctx, promise, reason, is_handled);
     })));
-    ManuallyDrop::new(Context::full(&runtime).map_err(failed)?).with(|ctx| {
+    let context = ManuallyDrop::new(Context::full(&runtime).map_err(failed)?);
+    context.with(|ctx| {
         let driver = load_driver(&ctx, &engine).map_err(|error| engine.failure_of(&ctx, error))?;
         let result = work(&engine, driver);
         engine.calls.wind_down();
@@ -52,7 +57,7 @@ pub fn with_driver<T>(
 
 fn load_driver<'js>(ctx: &Ctx<'js>, engine: &Rc<Engine>) -> rquickjs::Result<Object<'js>> {
     const DRIVER: &str = "runtime/driver.ts";
-    let (module, evaluated) = Imports(engine.clone()).load(ctx, &format!("{BUILT_IN}{DRIVER}"), None)?.eval()?;
+    let (module, evaluated) = ModuleLoader(engine.clone()).load(ctx, &format!("{BUILT_IN}{DRIVER}"), None)?.eval()?;
     evaluated.finish::<()>()?;
     let driver = module.namespace()?;
     engine.describe.replace(Some(Persistent::save(ctx, driver.get::<_, Function>("describe")?)));
@@ -61,7 +66,7 @@ fn load_driver<'js>(ctx: &Ctx<'js>, engine: &Rc<Engine>) -> rquickjs::Result<Obj
 }
 
 impl Engine {
-    /// Runs jobs and waits for programs until the promise that `started` gave has settled.
+    /// Runs JavaScript's pending jobs and waits for host calls until the promise in `started` has settled.
     pub fn settle<'js>(&self, ctx: &Ctx<'js>, started: rquickjs::Result<Promise<'js>>) -> Result<Value<'js>> {
         let promise = started.map_err(|error| self.failure_of(ctx, error))?;
         loop {
@@ -88,9 +93,13 @@ impl Engine {
     }
 
     fn drain_jobs(&self, ctx: &Ctx) -> Result<()> {
-        let thrown =
-            |job: rquickjs::runtime::JobError| job.into_value(ctx).map_or_else(|error| error, |it| ctx.throw(it));
-        ctx.drain_jobs().map_err(|job| self.failure_of(ctx, thrown(job)))
+        ctx.drain_jobs().map_err(|job| {
+            let error = match job.into_value(ctx) {
+                Ok(thrown) => ctx.throw(thrown),
+                Err(error) => error,
+            };
+            self.failure_of(ctx, error)
+        })
     }
 
     fn finish_one_call(&self, ctx: &Ctx) -> Result<bool> {
@@ -98,33 +107,41 @@ impl Engine {
     }
 }
 
-type Kept = Persistent<Value<'static>>;
+type SavedValue = Persistent<Value<'static>>;
 
-/// Rejected promises that have no handler yet, each with its turn and its reason.
+/// Rejected promises that have no handler yet.
 #[derive(Default)]
 pub struct Rejections {
-    turns: Cell<usize>,
-    open: RefCell<HashMap<Kept, (usize, Kept)>>,
+    next_number: Cell<usize>,
+    /// For each promise, a number that tells the order of rejection, and the reason that it was rejected with.
+    unhandled: RefCell<HashMap<SavedValue, (usize, SavedValue)>>,
 }
 
 impl Rejections {
+    /// The engine calls this when a promise without a handler is rejected, and again if it gets a handler later.
     fn track<'js>(&self, ctx: &Ctx<'js>, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
-        let (turn, mut open) = (self.turns.replace(self.turns.get() + 1), self.open.borrow_mut());
-        match Persistent::save(ctx, promise) {
-            promise if is_handled => open.remove(&promise),
-            promise => open.insert(promise, (turn, Persistent::save(ctx, reason))),
-        };
+        let promise = Persistent::save(ctx, promise);
+        let mut unhandled = self.unhandled.borrow_mut();
+        if is_handled {
+            unhandled.remove(&promise);
+        } else {
+            let number = self.next_number.get();
+            self.next_number.set(number + 1);
+            unhandled.insert(promise, (number, Persistent::save(ctx, reason)));
+        }
     }
 
-    fn first(&self) -> Option<Kept> {
-        self.open.borrow().values().min_by_key(|(turn, _)| turn).map(|(_, reason)| reason.clone())
+    /// The reason of the earliest rejection that is still unhandled.
+    fn first(&self) -> Option<SavedValue> {
+        self.unhandled.borrow().values().min_by_key(|(number, _)| number).map(|(_, reason)| reason.clone())
     }
 }
 
-/// The engine calls back into these while they run, as loading a module loads its imports.
-struct Imports(Rc<Engine>);
+/// Resolves and loads modules for the engine. Loading a module loads its imports, so the engine calls these methods
+/// again while they are still running.
+struct ModuleLoader(Rc<Engine>);
 
-impl Resolver for Imports {
+impl Resolver for ModuleLoader {
     fn resolve<'js>(
         &mut self,
         ctx: &Ctx<'js>,
@@ -132,7 +149,10 @@ impl Resolver for Imports {
         name: &str,
         attributes: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
-        if let Some(kind) = attributes.map(|it| it.get_type()).transpose()?.flatten().filter(|kind| kind != "json") {
+        if let Some(attributes) = attributes
+            && let Some(kind) = attributes.get_type()?
+            && kind != "json"
+        {
             let reason = format!("`with {{ type: \"{kind}\" }}` is unsupported in konfig");
             return Err(self.0.throw(ctx, &super::resolve::unresolved(name.trim_end_matches(GUARDED), &reason)));
         }
@@ -140,7 +160,7 @@ impl Resolver for Imports {
     }
 }
 
-impl Loader for Imports {
+impl Loader for ModuleLoader {
     fn load<'js>(
         &mut self,
         ctx: &Ctx<'js>,
@@ -154,7 +174,7 @@ impl Loader for Imports {
             Code::Bytecode(bytes) => unsafe { Module::load(ctx.clone(), bytes) },
             Code::Source(code) => {
                 let module = Module::declare(ctx.clone(), name, code)?;
-                describe_location(&module.meta()?, name)?;
+                fill_import_meta(&module.meta()?, name)?;
                 if let Some(guard) = engine.guard.borrow().clone() {
                     guard.restore(ctx)?.call::<_, ()>(("import.meta", module.meta()?))?;
                 }
@@ -164,9 +184,12 @@ impl Loader for Imports {
     }
 }
 
-fn describe_location(meta: &Object, path: &str) -> rquickjs::Result<()> {
+fn fill_import_meta(meta: &Object, path: &str) -> rquickjs::Result<()> {
     let folder = Path::new(path).parent().and_then(Path::to_str).unwrap_or("/");
     let url = url::Url::from_file_path(path).map(String::from).unwrap_or_default();
     let members = [("url", url.as_str()), ("filename", path), ("path", path), ("dirname", folder), ("dir", folder)];
-    members.into_iter().try_for_each(|(name, value)| meta.set(name, value))
+    for (name, value) in members {
+        meta.set(name, value)?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Errors crossing between JavaScript and Rust.
+//! Converts errors between JavaScript and Rust.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -22,7 +22,7 @@ pub struct HostErrors(RefCell<HashMap<Persistent<Value<'static>>, KindAndPlace>>
 type KindAndPlace = (Kind, Option<Place>);
 
 impl Engine {
-    /// An `Error` with the failure's tag, fields and cause.
+    /// A JavaScript `Error` with the failure's message, tag, fields and cause.
     pub fn error_value<'js>(&self, ctx: &Ctx<'js>, failure: &Failure) -> rquickjs::Result<Value<'js>> {
         let error = Exception::from_message(ctx.clone(), &failure.message_with_hint())?.into_object();
         error.prop("name", Property::from(failure.tag.as_str()).writable().configurable())?;
@@ -43,10 +43,13 @@ impl Engine {
     }
 
     pub fn throw(&self, ctx: &Ctx, failure: &Failure) -> rquickjs::Error {
-        self.error_value(ctx, failure).map_or_else(|error| error, |value| ctx.throw(value))
+        match self.error_value(ctx, failure) {
+            Ok(value) => ctx.throw(value),
+            Err(error) => error,
+        }
     }
 
-    /// What went wrong in a call into the engine.
+    /// Turns the error of a call into the engine into a failure. If JavaScript threw, this takes the pending exception.
     pub fn failure_of(&self, ctx: &Ctx, error: rquickjs::Error) -> Failure {
         if !error.is_exception() {
             return Failure::new("Error", error.to_string());
@@ -56,15 +59,19 @@ impl Engine {
             return failure;
         }
         // The driver has not loaded, or it has no memory left to describe the error with.
-        match thrown.as_exception().and_then(|it| Some(it.message()? + "\n" + &it.stack()?)) {
-            Some(text) => Failure::new("Error", text),
-            None => Failure::new("Error", "out of memory").with_kind(Kind::RenderLimitExceeded),
+        if let Some(exception) = thrown.as_exception()
+            && let Some(message) = exception.message()
+            && let Some(stack) = exception.stack()
+        {
+            return Failure::new("Error", format!("{message}\n{stack}"));
         }
+        Failure::new("Error", "out of memory").with_kind(Kind::RenderLimitExceeded)
     }
 
     fn describe_thrown<'js>(&self, ctx: &Ctx<'js>, thrown: &Value<'js>) -> Option<Failure> {
         let describe: Function = self.describe.borrow().clone()?.restore(ctx).ok()?;
-        self.read_description(&describe.call((thrown.clone(),)).ok()?).ok()
+        let description = describe.call((thrown.clone(),)).ok()?;
+        self.read_description(&description).ok()
     }
 
     /// Reads what `describe` of `src/sdk/runtime/describe.ts` gives.
@@ -74,7 +81,8 @@ impl Engine {
         if let Some(failure) = self.modules.explain_missing_export(&message) {
             return Ok(failure);
         }
-        let (tag, stack) = (text("tag")?, text("stack")?);
+        let tag = text("tag")?;
+        let stack = text("stack")?;
         let origin: Value = description.get("origin")?;
         let known = self.host_errors.0.borrow().get(&Persistent::save(description.ctx(), origin.clone())).cloned();
         let (kind, place) = match known {
@@ -96,13 +104,13 @@ impl Engine {
     }
 }
 
-/// The engine has no hook for its limits, so they are known by the errors that it throws. Code that builds the very same
-/// error gains nothing by it that it would not gain by recursing without end.
+/// The engine does not say when it reaches a limit, so that is recognised by the error that it throws. Project code
+/// could build the same error, but would gain nothing: it can reach a real limit by recursing without end.
 fn is_engine_limit(thrown: &Value, name: &str, message: &str) -> bool {
     thrown.is_error() && matches!(name, "InternalError" | "RangeError") && LIMIT_MESSAGES.contains(&message)
 }
 
-/// Throws an `Error` in the words, and with the `code`, that Node uses.
+/// Throws the `Error` that Node would throw for this file error, with the same wording and `code`.
 pub fn throw_io(ctx: &Ctx, error: &io::Error, path: &str) -> rquickjs::Error {
     let (code, reason) = match error.kind() {
         ErrorKind::NotFound => ("ENOENT", "no such file or directory".to_owned()),

@@ -42,19 +42,22 @@ struct Engine {
     calls: calls::Calls,
     rejections: engine::Rejections,
     host_errors: errors::HostErrors,
+    /// `describe` of `src/sdk/runtime/describe.ts`, which turns a thrown value into plain data.
     describe: RefCell<Option<Persistent<Function<'static>>>>,
-    /// `guard` of `src/sdk/runtime/guard.ts`.
+    /// `guard` of `src/sdk/runtime/guard.ts`, which makes an object throw when a member that it lacks is read.
     guard: RefCell<Option<Persistent<Function<'static>>>>,
+    /// The exit status that a `konfig run` script has asked for.
     exit_code: Cell<u8>,
 }
 
 impl Engine {
     fn new(tools: Arc<Tools>) -> Self {
         let world = tools.world.clone();
+        // The programs that a confined render runs count against its memory limit, so fewer of them run at once.
+        let max_running_calls = if world.confinement().is_some() { 4 } else { 12 };
         Engine {
             modules: modules::Modules::new(world.files.clone()),
-            // The memory of confined code's programs counts against its limit.
-            calls: calls::Calls::new(if world.confinement().is_some() { 4 } else { 12 }),
+            calls: calls::Calls::new(max_running_calls),
             world,
             tools,
             keys: Default::default(),
@@ -67,7 +70,8 @@ impl Engine {
     }
 }
 
-/// Renders the env of `entry`, giving `receive` each result in list order. The first failure in that order is returned.
+/// Renders the env whose file is `entry`. `receive` gets each result in the order in which the env lists its apps and
+/// manifests, and the first failure in that order is returned.
 pub fn render(
     tools: &Arc<Tools>,
     entry: &Path,
@@ -81,7 +85,8 @@ pub fn render(
             let sink = sink::Sink::new(engine.clone(), sender);
             let started = driver.get::<_, Function>("renderEnv").and_then(|render| {
                 let flags: Vec<_> = context.flags.iter().map(|(key, value)| vec![key.as_str(), value]).collect();
-                let (cluster, version) = (context.cluster.as_deref(), context.k8s_version.as_deref());
+                let cluster = context.cluster.as_deref();
+                let version = context.k8s_version.as_deref();
                 render.call((path_text(entry), sink.to_js(ctx)?, context.env.as_str(), cluster, version, flags))
             });
             let settled = engine.settle(ctx, started);
@@ -89,8 +94,8 @@ pub fn render(
             settled.map(drop)
         })
     };
-    let (evaluated, received) =
-        on_engine_thread(evaluate, || receiver.into_iter().flatten().try_for_each(&mut receive));
+    let receive_all = || receiver.into_iter().flatten().try_for_each(&mut receive);
+    let (evaluated, received) = on_engine_thread(evaluate, receive_all);
     received.and(evaluated)
 }
 
@@ -127,6 +132,7 @@ fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
+/// Runs `evaluate` on a new thread whose stack is large enough for the engine, and `meanwhile` on the calling thread.
 fn on_engine_thread<T: Send, U>(
     evaluate: impl FnOnce() -> Result<T> + Send,
     meanwhile: impl FnOnce() -> U,

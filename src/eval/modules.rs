@@ -19,7 +19,8 @@ use crate::sdk;
 use crate::source::{Recorder, normalize};
 
 pub const HOST: &str = "konfig:host";
-/// The engine's time grows with the square of a module's exports, so a larger object has only its default export.
+/// The most keys of a JSON object that become named exports. The time that the engine takes to load a module grows with
+/// the square of its exports, so a larger object has only its default export.
 const MAX_JSON_EXPORTS: usize = 10_000;
 
 pub enum Code {
@@ -28,15 +29,16 @@ pub enum Code {
     Source(String),
 }
 
-/// A module of the project. Its name is its real path.
-struct Loaded {
+/// A module of the project that has been loaded. It is kept so that errors can point into its source.
+struct ProjectModule {
     source: String,
     imports: Vec<Import>,
 }
 
 pub struct Modules {
     resolver: Resolver,
-    loaded: RefCell<HashMap<String, Rc<Loaded>>>,
+    /// The project's modules by name. The name of such a module is its real path.
+    loaded: RefCell<HashMap<String, Rc<ProjectModule>>>,
 }
 
 impl Modules {
@@ -59,11 +61,11 @@ impl Modules {
     }
 
     fn resolve_for_project(&self, folder: &Path, specifier: &str) -> Result<String> {
-        let bare = specifier.strip_suffix(GUARDED).unwrap_or(specifier);
-        match sdk::entry(bare) {
-            Some(path) => Ok(format!("{BUILT_IN}{path}{}", &specifier[bare.len()..])),
-            None if sdk::is_reserved(bare) => Err(unresolved(bare, "it is unsupported in konfig")),
-            None => Ok(self.resolver.resolve(folder, bare)?.display().to_string()),
+        let unmarked = specifier.strip_suffix(GUARDED).unwrap_or(specifier);
+        match sdk::entry(unmarked) {
+            Some(path) => Ok(format!("{BUILT_IN}{path}{}", &specifier[unmarked.len()..])),
+            None if sdk::is_reserved(unmarked) => Err(unresolved(unmarked, "it is unsupported in konfig")),
+            None => Ok(self.resolver.resolve(folder, unmarked)?.display().to_string()),
         }
     }
 
@@ -78,49 +80,57 @@ impl Modules {
         let source = text::decode(bytes).map_err(|error| unresolved(name, &error.to_string()))?;
         let (code, imports) = match name.rsplit('.').next() {
             Some("json") => (json_module(name, &source)?, Vec::new()),
-            Some("ts" | "mts" | "js" | "mjs") => compile(name, &source, false).map(|out| (out.code, out.imports))?,
+            Some("ts" | "mts" | "js" | "mjs") => {
+                let compiled = compile(name, &source, false)?;
+                (compiled.code, compiled.imports)
+            }
             _ => return Err(unresolved(name, "files other than .ts, .mts, .js, .mjs and .json are unsupported")),
         };
-        self.loaded.borrow_mut().insert(name.to_owned(), Rc::new(Loaded { source, imports }));
+        self.loaded.borrow_mut().insert(name.to_owned(), Rc::new(ProjectModule { source, imports }));
         Ok(Code::Source(code))
     }
 
-    /// The innermost frame of an engine's stack trace that lies in project code.
+    /// The place in the source of the innermost frame of `stack` that lies in project code.
     pub fn place_in_stack(&self, stack: &str) -> Option<Place> {
         stack.lines().find_map(|frame| {
             let (rest, column) = frame.trim_end_matches(')').rsplit_once(':')?;
             let (rest, line) = rest.rsplit_once(':')?;
             let loaded = self.loaded.borrow();
+            // The frame may start with a function's name, so each `/` is tried as the start of the module's path.
             let (name, module) = rest.match_indices('/').find_map(|(at, _)| loaded.get_key_value(&rest[at..]))?;
             original_place(name, &module.source, line.parse().ok()?, column.parse().ok()?)
         })
     }
 
-    /// The engine says only which export a module lacks. This finds the import that asked for it.
+    /// If `message` is the engine's error for a missing export, returns a failure that points at the import. The engine
+    /// itself names only the export and the module that lacks it.
     pub fn explain_missing_export(&self, message: &str) -> Option<Failure> {
         let (wanted, module) = message.strip_prefix("Could not find export '")?.split_once("' in module '")?;
-        // The engine cuts long names short.
         let module = module.strip_suffix('\'')?;
+        let reason = if module.starts_with(BUILT_IN) {
+            "it is unsupported in konfig"
+        } else {
+            "there is no such export (a type is passed on with `export type`)"
+        };
         let mut loaded: Vec<_> = self.loaded.borrow().iter().map(|(name, it)| (name.clone(), it.clone())).collect();
         loaded.sort_by(|a, b| a.0.cmp(&b.0));
-        loaded.iter().find_map(|(importer, it)| {
-            let leads_there = |specifier| self.resolve(importer, specifier).is_ok_and(|name| name.starts_with(module));
-            let (specifier, _, offset) =
-                it.imports.iter().find(|(from, name, _)| name == wanted && leads_there(from))?;
-            let reason = match module.starts_with(BUILT_IN) {
-                true => "it is unsupported in konfig",
-                false => "there is no such export (a type is passed on with `export type`)",
-            };
-            let failure =
-                Failure::new("ImportError", format!("cannot import `{wanted}` from \"{specifier}\": {reason}"));
-            Some(failure.at(Place::at_offset(importer, &it.source, *offset as usize)))
-        })
+        for (importer, importing) in &loaded {
+            for Import { specifier, name, offset } in &importing.imports {
+                // The engine cuts a long module name short in its message, so only the start is compared.
+                if name == wanted && self.resolve(importer, specifier).is_ok_and(|found| found.starts_with(module)) {
+                    let message = format!("cannot import `{wanted}` from \"{specifier}\": {reason}");
+                    let place = Place::at_offset(importer, &importing.source, *offset);
+                    return Some(Failure::new("ImportError", message).at(place));
+                }
+            }
+        }
+        None
     }
 
-    fn import_place(&self, importer: &str, wanted: &str) -> Option<Place> {
+    fn import_place(&self, importer: &str, specifier: &str) -> Option<Place> {
         let module = self.loaded.borrow().get(importer)?.clone();
-        let (.., offset) = module.imports.iter().find(|(specifier, ..)| specifier == wanted)?;
-        Some(Place::at_offset(importer, &module.source, *offset as usize))
+        let import = module.imports.iter().find(|import| import.specifier == specifier)?;
+        Some(Place::at_offset(importer, &module.source, import.offset))
     }
 }
 
@@ -134,19 +144,22 @@ fn compile(name: &str, source: &str, positions: bool) -> Result<transpile::Trans
         .map_err(|error| Failure::new("SyntaxError", error.message).at(Place::at_offset(name, source, error.offset)))
 }
 
-/// Compiles the module again, with positions: they cost time that a render without errors should not pay.
+/// Maps a line and column of the compiled code, both counted from 1, back to the source. This compiles the module
+/// again, because recording positions costs time that a render without errors should not pay.
 fn original_place(name: &str, source: &str, line: u32, byte_column: usize) -> Option<Place> {
     let output = compile(name, source, true).ok()?;
     let line = line.checked_sub(1)?;
     let generated = output.code.lines().nth(line as usize)?;
     let before = &generated[..generated.floor_char_boundary(byte_column.saturating_sub(1))];
-    let column = before.encode_utf16().count().max(generated.len() - generated.trim_start().len()) as u32;
+    // A column within the indentation means the first token of the line.
+    let indentation = generated.len() - generated.trim_start().len();
+    let column = before.encode_utf16().count().max(indentation) as u32;
     let after = output.positions.partition_point(|(generated, _)| *generated <= (line, column));
     let (_, (line, column)) = output.positions.get(after.saturating_sub(1))?;
     Some(Place::new(name, source, line + 1, column + 1))
 }
 
-/// The value is the default export, and an object's keys are named exports.
+/// The code of a module for a JSON file. The value is the default export, and an object's keys are named exports.
 fn json_module(name: &str, source: &str) -> Result<String> {
     json::parse::<IgnoredAny>("SyntaxError", name, source)?;
     let quote = |text: &str| serde_json::Value::from(text).to_string();

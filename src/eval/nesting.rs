@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub const MAX_BRACKETS: usize = 2_000;
 
-/// The byte at which brackets pass the limit. Those in strings and comments count too; the limit leaves room for them.
+/// The byte at which brackets nest deeper than [`MAX_BRACKETS`], if they do. Brackets in strings and comments count
+/// too, and the limit is high enough to allow for that.
 pub fn too_deep(source: &str) -> Option<usize> {
     let mut depth = 0_usize;
     source.bytes().position(|byte| {
@@ -20,8 +21,8 @@ pub fn too_deep(source: &str) -> Option<usize> {
 
 static PARSING: AtomicBool = AtomicBool::new(false);
 
-/// Runs `parse`. Source can nest without brackets too (`!!!…`); if that overflows the stack, the process ends with a
-/// refusal and status 1.
+/// Runs `parse`. Source can also nest without brackets, as in `!!!…`. If that overflows the stack, the process prints
+/// an error and exits with status 1 instead of crashing.
 pub fn refusing_overflow<T>(parse: impl FnOnce() -> T) -> T {
     static INSTALL: Once = Once::new();
     // SAFETY: the handler makes only async-signal-safe calls, on the alternate stack that Rust gives each thread.
@@ -37,11 +38,12 @@ pub fn refusing_overflow<T>(parse: impl FnOnce() -> T) -> T {
     result
 }
 
-/// On return the fault happens again, and takes the default action.
+/// Handles SIGSEGV. Outside the parser it just returns. The fault then happens again and ends the process as usual,
+/// because `SA_RESETHAND` has removed this handler.
 extern "C" fn on_fault(_: libc::c_int) {
     const MESSAGE: &str = "error: EnvLoadError: a source file nests deeper than the parser's limit\n";
     if PARSING.load(Ordering::SeqCst) {
-        // SAFETY: plain system calls on static data.
+        // SAFETY: both calls are async-signal-safe, and the message is static.
         unsafe {
             libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
             libc::_exit(1);

@@ -10,7 +10,8 @@ use crate::base::failure::Result;
 use crate::manifest::value::Value;
 use crate::source::glob;
 
-const MANIFEST: &str = "package.json";
+const PACKAGE_JSON: &str = "package.json";
+/// The conditions in `exports` and `imports` that hold for a render.
 const CONDITIONS: [&str; 3] = ["bun", "import", "default"];
 
 /// The member folders of each workspace root seen so far.
@@ -18,28 +19,30 @@ const CONDITIONS: [&str; 3] = ["bun", "import", "default"];
 pub struct Workspaces(RefCell<HashMap<PathBuf, Rc<[PathBuf]>>>);
 
 impl Workspaces {
-    /// `None` if no workspace above `folder` has the package.
+    /// The file that `specifier` means in a workspace package, or `None` if no workspace at or above `folder` has that
+    /// package.
     pub fn resolve(&self, resolver: &Resolver, folder: &Path, specifier: &str) -> Result<Option<PathBuf>> {
-        let name_end = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
-        let (name, subpath) = specifier.split_at(name_end.map_or(specifier.len(), |(at, _)| at));
+        let (name, subpath) = split_package_name(specifier);
         for root in folder.ancestors() {
-            let Some(manifest) = resolver.manifest(&root.join(MANIFEST))? else { continue };
-            for member in self.members(resolver, root, &manifest).iter() {
-                let package = resolver.manifest(&member.join(MANIFEST))?;
+            let Some(package_json) = resolver.json_file(&root.join(PACKAGE_JSON))? else { continue };
+            for member in self.members(resolver, root, &package_json).iter() {
+                let package = resolver.json_file(&member.join(PACKAGE_JSON))?;
                 if let Some(package) = package.filter(|package| package.get("name").as_str() == Some(name)) {
-                    let reason = || format!("{} leads to no such file", member.join(MANIFEST).display());
-                    return entry(resolver, member, &package, subpath)
-                        .map(Some)
-                        .ok_or_else(|| unresolved(specifier, &reason()));
+                    let Some(file) = exported_file(resolver, member, &package, subpath) else {
+                        let reason = format!("{} leads to no such file", member.join(PACKAGE_JSON).display());
+                        return Err(unresolved(specifier, &reason));
+                    };
+                    return Ok(Some(file));
                 }
             }
         }
         Ok(None)
     }
 
-    pub fn members(&self, resolver: &Resolver, root: &Path, manifest: &Value) -> Rc<[PathBuf]> {
+    /// The folders that `workspaces` lists in `package_json`, the package.json of `root`.
+    pub fn members(&self, resolver: &Resolver, root: &Path, package_json: &Value) -> Rc<[PathBuf]> {
         let find = || {
-            let workspaces = manifest.get("workspaces");
+            let workspaces = package_json.get("workspaces");
             let patterns =
                 workspaces.items().iter().chain(workspaces.get("packages").items()).filter_map(Value::as_str);
             let mut members = Vec::new();
@@ -57,39 +60,57 @@ impl Workspaces {
     }
 }
 
-/// `subpath` is empty, or starts with `/`.
-fn entry(resolver: &Resolver, folder: &Path, package: &Value, subpath: &str) -> Option<PathBuf> {
+/// Splits `@scope/name/sub/path` into `@scope/name` and `/sub/path`. The scope and the subpath are optional.
+fn split_package_name(specifier: &str) -> (&str, &str) {
+    let slashes_in_name = if specifier.starts_with('@') { 1 } else { 0 };
+    match specifier.match_indices('/').nth(slashes_in_name) {
+        Some((name_end, _)) => specifier.split_at(name_end),
+        None => (specifier, ""),
+    }
+}
+
+/// The file that the package in `folder` offers under `subpath`, which is empty or starts with `/`.
+fn exported_file(resolver: &Resolver, folder: &Path, package: &Value, subpath: &str) -> Option<PathBuf> {
     let exports = package.get("exports");
     if exports.is_null() {
-        let path = if subpath.is_empty() { package.get("main").as_str() } else { subpath.strip_prefix('/') };
-        let named = path.and_then(|path| resolver.file(&folder.join(path)));
-        return named.or_else(|| subpath.is_empty().then(|| resolver.index(folder)).flatten());
+        if let Some(path) = subpath.strip_prefix('/') {
+            return resolver.file(&folder.join(path));
+        }
+        let main = package.get("main").as_str().and_then(|main| resolver.file(&folder.join(main)));
+        return main.or_else(|| resolver.index(folder));
     }
     let subpath = format!(".{subpath}");
     let has_subpaths = exports.members().any(|(key, _)| key.starts_with('.'));
-    let (value, star) =
-        if has_subpaths { best_match(exports, &subpath)? } else { (subpath == ".").then_some((exports, ""))? };
+    let (value, star) = if has_subpaths {
+        best_match(exports, &subpath)?
+    } else if subpath == "." {
+        (exports, "")
+    } else {
+        return None;
+    };
     resolver.file(&folder.join(target(value)?.replace('*', star)))
 }
 
-/// What `#name` means by the `imports` of the nearest package.json.
+/// The file that `name`, which starts with `#`, means according to `imports` in the nearest package.json.
 pub fn private_import(
     resolver: &Resolver,
     workspaces: &Workspaces,
     folder: &Path,
     name: &str,
 ) -> Result<Option<PathBuf>> {
-    let Some((root, package)) = resolver.nearest(folder, MANIFEST)? else { return Ok(None) };
-    let found =
-        best_match(package.get("imports"), name).and_then(|(value, star)| Some(target(value)?.replace('*', star)));
-    match found {
-        Some(path) if path.starts_with('.') => Ok(resolver.file(&root.join(path))),
-        Some(package) => workspaces.resolve(resolver, root, &package),
-        None => Ok(None),
+    let Some((root, package)) = resolver.nearest(folder, PACKAGE_JSON)? else { return Ok(None) };
+    let Some((value, star)) = best_match(package.get("imports"), name) else { return Ok(None) };
+    let Some(target) = target(value) else { return Ok(None) };
+    let target = target.replace('*', star);
+    if target.starts_with('.') {
+        Ok(resolver.file(&root.join(target)))
+    } else {
+        workspaces.resolve(resolver, root, &target)
     }
 }
 
-/// The first target whose conditions hold.
+/// The first target whose conditions hold. `value` is a target, a list of alternatives, or an object keyed by
+/// condition.
 fn target(value: &Value) -> Option<&str> {
     let conditional = value.members().filter(|(condition, _)| CONDITIONS.contains(condition)).map(|(_, inner)| inner);
     value.as_str().or_else(|| value.items().iter().chain(conditional).find_map(target))

@@ -22,21 +22,25 @@ const EXTENSIONS: [&str; 5] = [".ts", ".mts", ".js", ".mjs", ".json"];
 
 pub struct Resolver {
     pub files: Arc<Recorder>,
-    manifests: RefCell<HashMap<PathBuf, Option<Rc<Value>>>>,
+    /// Each package.json and tsconfig.json that has been asked for. `None` records that the file is absent.
+    json_files: RefCell<HashMap<PathBuf, Option<Rc<Value>>>>,
     workspaces: Workspaces,
 }
 
 impl Resolver {
     pub fn new(files: Arc<Recorder>) -> Self {
-        Resolver { files, manifests: RefCell::default(), workspaces: Workspaces::default() }
+        Resolver { files, json_files: RefCell::default(), workspaces: Workspaces::default() }
     }
 
-    /// The real path of what `specifier` means in a file of `folder`, so that each file is evaluated once.
+    /// The file that `specifier` means in a file of `folder`. Links are resolved, so that a file is evaluated only once
+    /// however it is reached.
     pub fn resolve(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
         let found = if let Some(path) = explicit_path(specifier) {
             let path = folder.join(path);
             let is_folder = matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
             let found = if is_folder { self.index(&path) } else { self.file(&path) };
+            // A path that leads out of a commit's tree is refused. The error should say so, and not that the file is
+            // missing.
             if let (None, Err(error)) = (&found, self.files.probe(&normalize(&path)))
                 && error.kind() == ErrorKind::PermissionDenied
             {
@@ -44,12 +48,13 @@ impl Resolver {
             }
             found.ok_or_else(|| unresolved(specifier, "there is no such file"))?
         } else {
-            self.bare(folder, specifier)?
+            self.resolve_bare(folder, specifier)?
         };
         self.files.real_path(&found).map_err(|error| unresolved(specifier, &error.to_string()))
     }
 
-    fn bare(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
+    /// Resolves a specifier that is not a path, such as `@site/config` or `#utils`.
+    fn resolve_bare(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
         let candidates = tsconfig::candidates(self, folder, specifier)?;
         if let Some(found) = candidates.iter().find_map(|path| self.file(path)) {
             return Ok(found);
@@ -66,7 +71,8 @@ impl Resolver {
         })
     }
 
-    /// The file as written, with an extension added, with a JavaScript extension read as TypeScript's, or as a folder.
+    /// Finds the file that `path` means. It tries the path as written, then with an extension added, then with
+    /// TypeScript's extension in place of JavaScript's, and last as a folder with an index file.
     pub fn file(&self, path: &Path) -> Option<PathBuf> {
         let path = normalize(path);
         let text = path.to_str()?;
@@ -85,23 +91,29 @@ impl Resolver {
         candidates.map(PathBuf::from).find(|path| self.files.is_file(path))
     }
 
-    /// A package.json or tsconfig.json, which may hold comments and trailing commas; `None` if it is absent.
-    pub fn manifest(&self, path: &Path) -> Result<Option<Rc<Value>>> {
-        if let Some(known) = self.manifests.borrow().get(path) {
+    /// The content of a package.json or tsconfig.json, which may hold comments and trailing commas. `None` if the file
+    /// is absent.
+    pub fn json_file(&self, path: &Path) -> Result<Option<Rc<Value>>> {
+        if let Some(known) = self.json_files.borrow().get(path) {
             return Ok(known.clone());
         }
-        let manifest = if self.files.is_file(path) { Some(Rc::new(self.read_manifest(path)?)) } else { None };
-        self.manifests.borrow_mut().insert(path.to_owned(), manifest.clone());
-        Ok(manifest)
+        let json = if self.files.is_file(path) { Some(Rc::new(self.read_json_file(path)?)) } else { None };
+        self.json_files.borrow_mut().insert(path.to_owned(), json.clone());
+        Ok(json)
     }
 
-    /// The manifest called `name` in `folder` or the nearest folder above it, and that folder.
+    /// Finds the JSON file called `name` in `folder` or the nearest folder above it, and returns that folder and the
+    /// content.
     pub fn nearest<'a>(&self, folder: &'a Path, name: &str) -> Result<Option<(&'a Path, Rc<Value>)>> {
-        let found = |folder: &'a Path| Ok(self.manifest(&folder.join(name))?.map(|manifest| (folder, manifest)));
-        folder.ancestors().map(found).find_map(Result::transpose).transpose()
+        for folder in folder.ancestors() {
+            if let Some(json) = self.json_file(&folder.join(name))? {
+                return Ok(Some((folder, json)));
+            }
+        }
+        Ok(None)
     }
 
-    fn read_manifest(&self, path: &Path) -> Result<Value> {
+    fn read_json_file(&self, path: &Path) -> Result<Value> {
         let invalid = |reason: String| Failure::new("ImportError", format!("{}: {reason}", path.display()));
         let bytes = self.files.read(path).map_err(|error| invalid(error.to_string()))?;
         let text = text::decode(bytes).map_err(|error| invalid(error.to_string()))?;
@@ -124,7 +136,8 @@ pub fn unresolved(specifier: &str, reason: &str) -> Failure {
     Failure::new("ImportError", format!("cannot import \"{specifier}\": {reason}"))
 }
 
-/// Of the `patterns` that `name` fits, the value of the most exact one, and the text that its `*` stands for.
+/// Finds the most specific key of `patterns` that `name` fits, and returns its value and the text that its `*` stands
+/// for. A key without `*` wins; after that, the longest text before the `*`, and then the longest after it.
 pub fn best_match<'a, 'n>(patterns: &'a Value, name: &'n str) -> Option<(&'a Value, &'n str)> {
     let matches = patterns.members().filter_map(|(pattern, value)| match pattern.split_once('*') {
         None => (pattern == name).then_some(((usize::MAX, 0), value, "")),

@@ -1,4 +1,4 @@
-//! The object to which the driver hands what an env rendered.
+//! Carries the results of a render from `src/sdk/runtime/driver.ts` to the thread that collects them.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -16,7 +16,7 @@ const BATCH: usize = 128;
 pub enum Emitted {
     /// The env is an app-of-apps, whose Application objects go into this folder.
     ApplicationsFolder(String),
-    /// The next app. What follows is its.
+    /// Starts an app. The results that follow belong to it, up to the next `App`.
     App {
         name: String,
         namespace: Option<String>,
@@ -26,7 +26,7 @@ pub enum Emitted {
         content: String,
         origin: Option<String>,
     },
-    /// A result that is no resource, but was probably meant as one.
+    /// Describes a result that is left out because it is no resource, although it was probably meant as one.
     Dropped(String),
     /// The app's own Application object.
     Application(Value),
@@ -43,22 +43,13 @@ impl Sink {
         Rc::new(Sink { engine, sender: RefCell::new(Some(sender)), batch: RefCell::default() })
     }
 
-    /// The `Sink` of `src/sdk/runtime/results.ts`.
+    /// The JavaScript object that the driver calls. It implements `Sink` of `src/sdk/runtime/results.ts`.
     pub fn to_js<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
         let object = Object::new(ctx.clone())?;
-        for (name, output) in [("object", Emitted::Object as fn(_) -> _), ("application", Emitted::Application)] {
-            let sink = self.clone();
-            let push = move |value: rquickjs::Value<'js>| {
-                convert::from_js(&value, Rules::Manifest, &sink.engine.keys).map(|value| sink.push(output(value)))
-            };
-            object.set(name, Function::new(ctx.clone(), push)?)?;
-        }
-        for (name, output) in
-            [("applicationsFolder", Emitted::ApplicationsFolder as fn(_) -> _), ("dropped", Emitted::Dropped)]
-        {
-            let sink = self.clone();
-            object.set(name, Function::new(ctx.clone(), move |Text(text)| sink.push(output(text)))?)?;
-        }
+        object.set("object", self.value_function(ctx, Emitted::Object)?)?;
+        object.set("application", self.value_function(ctx, Emitted::Application)?)?;
+        object.set("applicationsFolder", self.text_function(ctx, Emitted::ApplicationsFolder)?)?;
+        object.set("dropped", self.text_function(ctx, Emitted::Dropped)?)?;
         let sink = self.clone();
         let app = move |Text(name), namespace: Option<String>| sink.push(Emitted::App { name, namespace });
         object.set("app", Function::new(ctx.clone(), app)?)?;
@@ -74,6 +65,21 @@ impl Sink {
         self.sender.take();
     }
 
+    /// A JavaScript function that emits its argument, which is a manifest.
+    fn value_function<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, wrap: fn(Value) -> Emitted) -> Result<Function<'js>> {
+        let sink = self.clone();
+        Function::new(ctx.clone(), move |value: rquickjs::Value<'js>| -> Result<()> {
+            sink.push(wrap(convert::from_js(&value, Rules::Manifest, &sink.engine.keys)?));
+            Ok(())
+        })
+    }
+
+    /// A JavaScript function that emits its argument, which is a string.
+    fn text_function<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, wrap: fn(String) -> Emitted) -> Result<Function<'js>> {
+        let sink = self.clone();
+        Function::new(ctx.clone(), move |Text(text)| sink.push(wrap(text)))
+    }
+
     fn push(&self, output: Emitted) {
         self.batch.borrow_mut().push(output);
         if self.batch.borrow().len() >= BATCH {
@@ -83,7 +89,8 @@ impl Sink {
 
     fn flush(&self) {
         if let Some(sender) = &*self.sender.borrow() {
-            // The receiver leaves at its first failure, which is then the one reported.
+            // Sending fails only if the receiver has stopped at a failure of its own, and that failure is the one
+            // reported.
             _ = sender.send(self.batch.replace(Vec::with_capacity(BATCH)));
         }
     }

@@ -1,4 +1,5 @@
-//! TypeScript to JavaScript. `build.rs` includes this file too, so it uses only `namespaces` of the crate.
+//! Turns TypeScript into JavaScript. `build.rs` includes this file too, so it may use no module of this crate but
+//! `namespaces`.
 
 use std::path::Path;
 
@@ -21,12 +22,13 @@ use super::namespaces;
 /// The start of a built-in module's name; its path below `src/sdk` follows.
 pub const BUILT_IN: &str = "konfig:sdk/";
 
-/// The end of a specifier that asks for a module's guarded namespace as the default export. A real namespace object
-/// gives `undefined` for a member that it lacks, and the guarded one throws.
+/// A suffix for a specifier. It asks for a module whose default export is the guarded namespace of the module named. A
+/// guarded namespace throws when a member that it lacks is read, where a real one gives `undefined`.
 pub const GUARDED: &str = "?guarded";
 
 pub struct Options<'a> {
-    /// Whether to guard the namespace of a specifier; the flag tells `export * as` from `import * as`.
+    /// Decides whether the namespace of a specifier is guarded. The second argument is true for `export * as` and false
+    /// for `import * as`.
     pub guards: &'a dyn Fn(&str, bool) -> bool,
     /// Whether to fill [`Transpiled::positions`], which only error reports need.
     pub positions: bool,
@@ -35,12 +37,19 @@ pub struct Options<'a> {
 pub struct Transpiled {
     pub code: String,
     pub imports: Vec<Import>,
-    /// Line and column in `code`, then in the source, in order. All count from 0, and columns in UTF-16 units.
+    /// Pairs of a line and column in `code` and the same place in the source, sorted by the first. All count from 0,
+    /// and columns count UTF-16 units.
     pub positions: Vec<((u32, u32), (u32, u32))>,
 }
 
-/// The specifier, the name taken from it (empty for the module itself), and the byte at which the source says so.
-pub type Import = (String, String, u32);
+/// Something that a module imports or re-exports. Each statement gives one for the module and one for each name.
+pub struct Import {
+    pub specifier: String,
+    /// The name taken from the module. It is empty in the entry for the module itself.
+    pub name: String,
+    /// The byte of the source at which the name or the specifier stands.
+    pub offset: usize,
+}
 
 pub struct SyntaxError {
     pub message: String,
@@ -66,8 +75,10 @@ pub fn transpile(path: &Path, source: &str, options: &Options) -> Result<Transpi
     first_error(&Transformer::new(&allocator, path, &transform).build_with_scoping(scoping, &mut program).diagnostics)?;
 
     let imports = imports(&program);
-    let mut guard = Guard { allocator: &allocator, applies: options.guards };
-    program.body.iter_mut().for_each(|statement| guard.namespace_in(statement));
+    let mut guard = NamespaceGuard { allocator: &allocator, applies: options.guards };
+    for statement in &mut program.body {
+        guard.rewrite_statement(statement);
+    }
     if !parsed.module_record.dynamic_imports.is_empty() {
         guard.visit_program(&mut program);
     }
@@ -107,38 +118,48 @@ fn imports(program: &Program) -> Vec<Import> {
             Statement::ExportAllDeclaration(export) => (&export.source, Vec::new()),
             _ => continue,
         };
-        let all = [("", source.span)].into_iter().chain(names);
-        imports.extend(all.map(|(name, span)| (source.value.to_string(), name.to_owned(), span.start)));
+        for (name, span) in [("", source.span)].into_iter().chain(names) {
+            imports.push(Import {
+                specifier: source.value.to_string(),
+                name: name.to_owned(),
+                offset: span.start as usize,
+            });
+        }
     }
     imports
 }
 
-struct Guard<'a, 'o> {
+/// Rewrites imports so that they get guarded namespaces. See [`GUARDED`].
+struct NamespaceGuard<'a, 'o> {
     allocator: &'a Allocator,
     applies: &'o dyn Fn(&str, bool) -> bool,
 }
 
-impl<'a> Guard<'a, '_> {
+impl<'a> NamespaceGuard<'a, '_> {
     fn mark(&self, source: &mut StringLiteral<'a>) {
         source.value = self.allocator.alloc_concat_strs_array([&source.value, GUARDED]).into();
         source.raw = None;
     }
 
-    fn namespace_in(&self, statement: &mut Statement<'a>) {
+    /// Turns `import * as x from "m"` into `import x from "m?guarded"`, and `export * as x from "m"` into `export {
+    /// default as x } from "m?guarded"`.
+    fn rewrite_statement(&self, statement: &mut Statement<'a>) {
         let builder = AstBuilder::new(self.allocator);
         match statement {
             Statement::ImportDeclaration(import) if (self.applies)(&import.source.value, false) => {
                 let ImportDeclaration { specifiers: Some(specifiers), source, .. } = &mut **import else { return };
                 if let [ImportDeclarationSpecifier::ImportNamespaceSpecifier(all)] = specifiers.as_slice() {
-                    let (span, local) = (all.span, all.local.clone());
-                    specifiers[0] = ImportDeclarationSpecifier::new_import_default_specifier(span, local, &builder);
+                    specifiers[0] =
+                        ImportDeclarationSpecifier::new_import_default_specifier(all.span, all.local.clone(), &builder);
                     self.mark(source);
                 }
             }
             Statement::ExportAllDeclaration(export) if (self.applies)(&export.source.value, true) => {
                 let Some(name) = export.exported.take() else { return };
                 self.mark(&mut export.source);
-                let (span, kind, source) = (export.span, ImportOrExportKind::Value, export.source.clone());
+                let span = export.span;
+                let kind = ImportOrExportKind::Value;
+                let source = export.source.clone();
                 let default = ModuleExportName::new_identifier_name(span, "default", &builder);
                 let specifier = ExportSpecifier::new(span, default, name, kind, &builder);
                 *statement = Statement::new_export_from_declaration(span, [specifier], source, kind, None, &builder);
@@ -148,13 +169,15 @@ impl<'a> Guard<'a, '_> {
     }
 }
 
-impl<'a> VisitMut<'a> for Guard<'a, '_> {
+impl<'a> VisitMut<'a> for NamespaceGuard<'a, '_> {
     fn visit_import_expression(&mut self, import: &mut ImportExpression<'a>) {
         walk_mut::walk_import_expression(self, import);
-        // The specifier may be computed, so every one is marked. The mark means nothing on a project's own module.
-        let (builder, span) = (AstBuilder::new(self.allocator), import.span);
-        let (source, mark) =
-            (import.source.take_in(&builder), Expression::new_string_literal(span, GUARDED, None, &builder));
+        // The specifier of `import()` may be computed, so every one gets the suffix. The resolver ignores it on a
+        // project's own module.
+        let builder = AstBuilder::new(self.allocator);
+        let span = import.span;
+        let source = import.source.take_in(&builder);
+        let mark = Expression::new_string_literal(span, GUARDED, None, &builder);
         import.source = Expression::new_binary_expression(span, source, BinaryOperator::Addition, mark, &builder);
     }
 }

@@ -34,7 +34,7 @@ impl Loader for Resolver {
     }
 
     fn load(&self, file: &Path) -> Result<Option<Rc<Value>>> {
-        self.manifest(file)
+        self.json_file(file)
     }
 
     fn check_limit(&self, file: &Path, _depth: usize, files_read: usize) -> Result<()> {

@@ -38,7 +38,8 @@ fn unsupported(ctx: &Ctx, what: &str) -> rquickjs::Error {
     Exception::throw_type(ctx, &format!("\"{what}\" is unsupported in konfig"))
 }
 
-/// As lenient as Node: base64 skips stray characters and ends at padding, and hex ends at the first bad pair.
+/// Decodes as leniently as Node does: base64 skips stray characters and ends at padding, and hex ends at the first bad
+/// pair.
 fn decode(ctx: &Ctx, text: String, encoding: &str) -> Result<Vec<u8>> {
     const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
         .with_decode_allow_trailing_bits(true)
@@ -50,7 +51,10 @@ fn decode(ctx: &Ctx, text: String, encoding: &str) -> Result<Vec<u8>> {
             let standard = text.split('=').next().unwrap_or_default().replace('-', "+").replace('_', "/");
             let mut digits: Vec<_> =
                 standard.bytes().filter(|b| b.is_ascii_alphanumeric() || b"+/".contains(b)).collect();
-            digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
+            // A single digit at the end holds only six bits, which is no whole byte.
+            if digits.len() % 4 == 1 {
+                digits.pop();
+            }
             Ok(GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT).decode(digits).unwrap_or_default())
         }
         _ => Err(unsupported(ctx, encoding)),
@@ -111,5 +115,6 @@ fn url_parts<'js>(ctx: &Ctx<'js>, url: Option<Url>) -> Result<rquickjs::Value<'j
         ("search", quirks::search(&url)),
         ("hash", quirks::hash(&url)),
     ];
-    (&parts.into_iter().map(|(name, text)| (name, text.into())).collect::<Value>()).into_js(ctx)
+    let object: Value = parts.into_iter().map(|(name, text)| (name, text.into())).collect();
+    (&object).into_js(ctx)
 }

@@ -25,19 +25,31 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         "cwd"() => Ok(engine.world.locate("").to_string_lossy().into_owned());
         "env"(name: Text) => Ok(engine.world.variable(&name.0).map(str::to_owned));
         "envNames"() => Ok(engine.world.variable_names());
-        "usedFlagOrder"() => done(|| engine.world.files.update(|inputs| inputs.used_flag_order = true));
-        "log"(line: Text) => done(|| engine.world.log(&line.0));
-        "warn"(text: Text) => done(|| engine.world.warn(&text.0));
-        "conceal"(plaintext: Text) => done(|| engine.world.conceal(&plaintext.0));
-        "recordModule"(name: Text, needs: Vec<String>, provides: Vec<String>) =>
-            done(|| engine.world.record_module(Module { name: name.0, needs, provides }));
-        "setExitCode"(code: u8) => done(|| engine.exit_code.set(code));
+        "usedFlagOrder"() => {
+            engine.world.files.update(|inputs| inputs.used_flag_order = true);
+            Ok(())
+        };
+        "log"(line: Text) => {
+            engine.world.log(&line.0);
+            Ok(())
+        };
+        "warn"(text: Text) => {
+            engine.world.warn(&text.0);
+            Ok(())
+        };
+        "conceal"(plaintext: Text) => {
+            engine.world.conceal(&plaintext.0);
+            Ok(())
+        };
+        "recordModule"(name: Text, needs: Vec<String>, provides: Vec<String>) => {
+            engine.world.record_module(Module { name: name.0, needs, provides });
+            Ok(())
+        };
+        "setExitCode"(code: u8) => {
+            engine.exit_code.set(code);
+            Ok(())
+        };
     }
-    Ok(())
-}
-
-fn done(action: impl FnOnce()) -> Result<()> {
-    action();
     Ok(())
 }
 

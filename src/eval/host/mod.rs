@@ -1,11 +1,16 @@
-//! The module `konfig:host`, which `src/sdk/host.d.ts` declares.
+//! The module `konfig:host`, through which the built-in packages call Rust.
+//!
+//! To add a function, declare it in `src/sdk/host.d.ts` and define it in the `functions!` block of one of the files
+//! here.
 
-/// Defines host functions. In each body, `$engine` and `$ctx` are the engine and the engine's context.
+/// Defines host functions on `$exports`, each written as `"name"(argument: Type) => body;`. A body gives an
+/// `rquickjs::Result`, and can use `$engine` for the [`Engine`] and `$ctx` for the JavaScript context.
 macro_rules! functions {
     ($exports:ident, $engine:ident, $ctx:ident; $($name:literal($($argument:tt: $type:ty),*) => $body:expr;)*) => {$({
         let engine = std::rc::Rc::clone($engine);
         let function = move |$ctx: rquickjs::Ctx<'js>, $($argument: $type),*| -> rquickjs::Result<_> {
             let $engine = &engine;
+            // This avoids a warning about an unused variable in a body that needs only one of the two, or neither.
             _ = (&$ctx, $engine);
             $body
         };
@@ -25,7 +30,8 @@ use rquickjs::{Ctx, JsLifetime, Module, Object, Result, Value};
 
 use super::Engine;
 
-/// The functions, on their way from [`declare`] to the module's callbacks, which take no state.
+/// The host functions. [`declare`] stores them in the context, because the methods of [`ModuleDef`] cannot be given any
+/// state of ours.
 struct Functions<'js>(Object<'js>);
 
 // SAFETY: `'js` is the type's only lifetime, and `Changed` replaces it.
@@ -44,18 +50,23 @@ pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, engine: &Rc<Engine>) -> Result<M
 
 struct Host;
 
-fn functions<'js>(ctx: &Ctx<'js>) -> Result<Vec<(String, Value<'js>)>> {
-    ctx.userdata::<Functions>().ok_or(rquickjs::Error::Unknown)?.0.props().collect()
+fn stored_functions<'js>(ctx: &Ctx<'js>) -> Result<Vec<(String, Value<'js>)>> {
+    let functions = ctx.userdata::<Functions>().ok_or(rquickjs::Error::Unknown)?;
+    functions.0.props().collect()
 }
 
 impl ModuleDef for Host {
     fn declare(declarations: &Declarations) -> Result<()> {
-        functions(declarations.module().ctx())?
-            .into_iter()
-            .try_for_each(|(name, _)| declarations.declare(name).map(drop))
+        for (name, _) in stored_functions(declarations.module().ctx())? {
+            declarations.declare(name)?;
+        }
+        Ok(())
     }
 
     fn evaluate<'js>(ctx: &Ctx<'js>, exports: &Exports<'js>) -> Result<()> {
-        functions(ctx)?.into_iter().try_for_each(|(name, function)| exports.export(name, function).map(drop))
+        for (name, function) in stored_functions(ctx)? {
+            exports.export(name, function)?;
+        }
+        Ok(())
     }
 }

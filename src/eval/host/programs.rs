@@ -19,8 +19,10 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             let release = read_release(engine, &release)?;
             let values = convert::from_js(&values, Rules::HelmValues, &engine.keys)?;
             let tools = engine.tools.clone();
-            let render = move || Ok(Value::Array(helm::render(&tools, &release, &values)?.into_iter().map(Value::String).collect()));
-            engine.calls.start(&ctx, render)
+            engine.calls.start(&ctx, move || {
+                let documents = helm::render(&tools, &release, &values)?;
+                Ok(Value::Array(documents.into_iter().map(Value::String).collect()))
+            })
         };
         "helmCacheFileName"(chart: String, version: String, digest: Option<String>) =>
             Ok(charts::archive_name(&chart, &version, digest.as_deref().unwrap_or_default()));
@@ -40,6 +42,7 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     Ok(())
 }
 
+/// Runs `run` on another thread, and returns a promise of its text.
 fn start<'js>(
     ctx: &Ctx<'js>,
     engine: &Engine,
