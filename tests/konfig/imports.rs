@@ -21,10 +21,11 @@ const ONLY_FROM: [(&str, &str); 5] = [
 ];
 
 /// Folders, and what they never import although it lies below them.
-const NEVER: [(&str, &str); 4] = [
+const NEVER: [(&str, &str); 5] = [
     ("controller", "crate::tools"),
-    ("publish", "crate::api kube"),
-    ("validate diff", "crate::tools crate::git kube std::fs std::process"),
+    ("publish", "crate::api kube k8s_openapi"),
+    ("validate diff", "crate::tools crate::git crate::world crate::config kube std::fs std::process"),
+    ("validate diff", "crate::source::Disk crate::source::Source crate::source::Recorder"),
     ("git", "crate::manifest crate::api"),
 ];
 
@@ -41,14 +42,17 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
         .map(|(path, text)| (format!("crate::{}", path.replace('/', "::")), text))
         .collect();
     let comment_or_visibility = Regex::new(r"(?m)^\s*//.*$|\(in crate[^)]*\)").unwrap();
-    let use_or_path = Regex::new(r"(?m)^( *)(?:pub\S* )?use ([^;]+);|\b\w+(?:::\w+)+").unwrap();
+    let use_or_path = Regex::new(r"(?m)^ *(?:pub\S* )?use ([^;]+);|\b\w+(?:::\w+)+").unwrap();
+    let inline_module = Regex::new(r"(?ms)^(?:pub\S* )?mod \w+ \{$.*?^\}$").unwrap();
     let imports_of = |module: &String, text: &str| {
         let mut paths = BTreeSet::new();
-        for found in use_or_path.captures_iter(&comment_or_visibility.replace_all(text, "")) {
-            // An indented `use` is that of a `mod tests`, whose `super` is the file itself.
-            let is_nested = found.get(1).is_some_and(|indent| !indent.is_empty());
+        let code = comment_or_visibility.replace_all(text, "");
+        let inline_modules: Vec<_> = inline_module.find_iter(&code).map(|found| found.range()).collect();
+        for found in use_or_path.captures_iter(&code) {
+            // In a module such as `mod tests { … }`, `super` is the file itself.
+            let is_nested = inline_modules.iter().any(|range| range.contains(&found.get_match().start()));
             let scope = if is_nested { format!("{module}::tests") } else { module.clone() };
-            for path in expand_braces(found.get(2).map_or(&found[0], |tree| tree.as_str())) {
+            for path in expand_braces(found.get(1).map_or(&found[0], |tree| tree.as_str())) {
                 let is_child = modules.contains_key(&format!("{scope}::{}", path.split("::").next().unwrap()));
                 paths.insert(absolute(&scope, &if is_child { format!("self::{path}") } else { path }));
             }
