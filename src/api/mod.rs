@@ -19,8 +19,6 @@ pub const FETCHED: &str = "Fetched";
 pub const RENDERED: &str = "Rendered";
 pub const VALIDATED: &str = "Validated";
 pub const PUBLISHED: &str = "Published";
-/// The conditions that report the steps of a reconcile, in the order in which it reaches them.
-pub const STEP_CONDITIONS: [&str; 4] = [FETCHED, RENDERED, VALIDATED, PUBLISHED];
 pub const READY: &str = "Ready";
 pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
@@ -95,8 +93,8 @@ impl KonfigEnv {
         self.annotations().get(name).map(String::as_str)
     }
 
-    pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.status.as_ref()?.condition(kind)
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.status.as_ref()?.condition(type_)
     }
 
     pub fn is_ready(&self) -> bool {
@@ -108,7 +106,7 @@ impl KonfigEnv {
 pub fn definition() -> Value {
     let mut definition = json!(KonfigEnv::crd());
     let version = &mut definition["spec"]["versions"][0];
-    let columns = COLUMNS.map(|(name, kind, path)| json!({"jsonPath": path, "name": name, "type": kind}));
+    let columns = COLUMNS.map(|(name, type_, path)| json!({"jsonPath": path, "name": name, "type": type_}));
     version["additionalPrinterColumns"] = json!(columns);
     let root = &mut version["schema"]["openAPIV3Schema"];
     tidy(root);

@@ -33,8 +33,8 @@ pub struct KonfigEnvStatus {
 }
 
 impl KonfigEnvStatus {
-    pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().flatten().find(|condition| condition.type_ == kind)
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().flatten().find(|condition| condition.type_ == type_)
     }
 }
 

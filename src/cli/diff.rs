@@ -18,7 +18,7 @@ use crate::source::append;
 use crate::world::{Observer, RenderContext, Surroundings, ToolCacheSettings};
 
 /// The text of each file, by its relative path.
-type Texts = BTreeMap<String, String>;
+type TextByPath = BTreeMap<String, String>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,11 +78,11 @@ fn compare_with_baseline(project: &Project, context: &RenderContext) -> Result<R
 
 /// Reads the cluster's own folder if the baseline has one. Otherwise it reads the env's folder, without the folders of
 /// other clusters.
-fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered) -> Result<Texts> {
+fn read_baseline(env_folder: &Path, context: &RenderContext, rendered: &Rendered) -> Result<TextByPath> {
     let cluster_folder = context.cluster.as_ref().map(|name| append(env_folder, name)).filter(|folder| folder.is_dir());
     let root = cluster_folder.as_deref().unwrap_or(env_folder);
     if !root.exists() {
-        return Ok(Texts::new());
+        return Ok(TextByPath::new());
     }
     let is_other_cluster = |folder: &str| {
         cluster_folder.is_none() && !folder.contains('/') && output::is_cluster_folder(root, folder, rendered)
@@ -112,7 +112,7 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
         Ok(earlier) => earlier.files.into_iter().map(|file| (file.path, file.text)).collect(),
         Err(failure) if matches!(failure.kind(), Kind::ConfigNotFound | Kind::EnvEntryNotFound) => {
             warn(format_args!("{revision} has no env '{}', so all of it is new", context.env));
-            Texts::new()
+            TextByPath::new()
         }
         Err(failure) => return Err(Failure::new(&failure.tag, format!("cannot render {revision}")).caused_by(failure)),
     };

@@ -98,7 +98,8 @@ impl Project {
         Err(failure.with_hint(nearest.map(|name| format!("did you mean '{name}'?"))))
     }
 
-    /// A limit that confined code hit may lie deep in a chain of other errors. This says so in the first line.
+    /// A limit that confined code hit may lie deep in a chain of other errors. This says so in the first line,
+    /// unless the tag there already does.
     fn lead_with_limit(&self, failure: Failure) -> Failure {
         let is_confined = self.surroundings.trust.confinement().is_some();
         if !is_confined || failure.kind() != Kind::RenderLimitExceeded || failure.tag == reason::RENDER_LIMIT_EXCEEDED {

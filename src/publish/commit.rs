@@ -4,7 +4,7 @@ use super::marker::{MARKER, Marker};
 use super::output_tree::OutputTree;
 use super::request::{Author, PublishRequest};
 use super::target::open;
-use super::target_folder::TargetFolder;
+use super::target_folder::{Fingerprint, TargetFolder};
 use super::{message, promoter_metadata};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::git::{CommitId, Entry, GitError, NewCommit, Objects, Snapshot};
@@ -15,7 +15,7 @@ pub struct Change {
     pub output: OutputTree,
     pub marker: Marker,
     /// The fingerprint of the target folder when the plan was made. If it differs at push time, we plan again.
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
 }
 
 /// New commits on top of a tip.

@@ -1,6 +1,6 @@
 //! What the target folder holds now, at any depth, and what publishing would do to it.
 
-use super::marker::{MARKER, Mark};
+use super::marker::{MARKER, MarkerFile};
 use super::output_tree::{Files, Folder, OutputTree, PLACEHOLDER};
 use super::path::{MAX_DEPTH, conflict};
 use super::target_folder::TargetFolder;
@@ -19,7 +19,7 @@ pub struct Contents {
     /// Every file that would be deleted.
     pub to_delete: Vec<String>,
     /// The folders inside that have a marker. Cluster folders with a marker are left out, as they may be there.
-    pub inner: Vec<(String, Mark)>,
+    pub inner: Vec<(String, MarkerFile)>,
     /// The path of a konfig.json, if there is one. The folder then holds a project, and must not be overwritten.
     pub project: Option<String>,
 }
@@ -52,8 +52,8 @@ impl Walk<'_> {
         if depth > MAX_DEPTH || self.visited > MAX_ENTRIES {
             return Err(conflict("the target path is too large or too deep to publish to"));
         }
-        if let Some(mark) = Mark::of(self.objects, tree)? {
-            self.contents.inner.push((prefix.trim_end_matches('/').to_owned(), mark));
+        if let Some(marker_file) = MarkerFile::of(self.objects, tree)? {
+            self.contents.inner.push((prefix.trim_end_matches('/').to_owned(), marker_file));
         }
         for (bytes, entry) in tree {
             let name = String::from_utf8_lossy(bytes);

@@ -43,8 +43,12 @@ pub fn deletions(current: &BTreeMap<String, impl AsRef<str>>, next: &BTreeMap<St
     let (before, after) = (objects_that_differ(current, next), objects_that_differ(next, current));
     // A count, as several apps may hold an object of one name that takes its namespace from the app.
     let mut lost = BTreeMap::<Identity, isize>::new();
-    before.iter().for_each(|object| *lost.entry(Identity::of(object)).or_default() += 1);
-    after.iter().for_each(|object| *lost.entry(Identity::of(object)).or_default() -= 1);
+    for object in &before {
+        *lost.entry(Identity::of(object)).or_default() += 1;
+    }
+    for object in &after {
+        *lost.entry(Identity::of(object)).or_default() -= 1;
+    }
     lost.retain(|_, count| *count > 0);
     // A rendered file holds one object, so the untouched ones need no parsing.
     let untouched = current.iter().filter(|(path, text)| is_in(next, path, text.as_ref())).count();

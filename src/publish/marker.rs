@@ -51,13 +51,13 @@ impl fmt::Display for Owner {
 
 /// What a folder's marker file says. A file that cannot be understood, as after a bad hand edit, counts as no marker.
 #[derive(Clone, Debug)]
-pub enum Mark {
+pub enum MarkerFile {
     Known(Box<Marker>),
     /// Written by a later konfig. The path has an owner, but we cannot tell who.
     Newer(u64),
 }
 
-impl Mark {
+impl MarkerFile {
     pub fn of(objects: &Objects, folder: &Tree) -> Result<Option<Self>, GitError> {
         let Some(file) = folder.get(MARKER.as_bytes()).filter(|entry| entry.is_file()) else { return Ok(None) };
         Ok(if objects.size(file.id)? > MAX_BYTES { None } else { Self::decode(&objects.blob(file.id)?) })
@@ -67,15 +67,15 @@ impl Mark {
         let json: serde_json::Value =
             serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).ok()?;
         match json.get("version")?.as_u64()? {
-            version if version > VERSION => Some(Mark::Newer(version)),
-            _ => serde_json::from_value(json).ok().map(Mark::Known),
+            version if version > VERSION => Some(MarkerFile::Newer(version)),
+            _ => serde_json::from_value(json).ok().map(MarkerFile::Known),
         }
     }
 
     pub fn marker(&self) -> Option<&Marker> {
         match self {
-            Mark::Known(marker) => Some(marker),
-            Mark::Newer(_) => None,
+            MarkerFile::Known(marker) => Some(marker),
+            MarkerFile::Newer(_) => None,
         }
     }
 
@@ -123,14 +123,14 @@ mod tests {
 
     #[test]
     fn the_first_format_is_read_and_written_unchanged() {
-        assert_eq!(Mark::decode(STORED.as_bytes()).unwrap().marker().unwrap().encode(), STORED);
+        assert_eq!(MarkerFile::decode(STORED.as_bytes()).unwrap().marker().unwrap().encode(), STORED);
         let saved_on_windows = format!("\u{feff}{}", STORED.replace('\n', "\r\n"));
-        assert_eq!(Mark::decode(saved_on_windows.as_bytes()).unwrap().marker().unwrap().encode(), STORED);
+        assert_eq!(MarkerFile::decode(saved_on_windows.as_bytes()).unwrap().marker().unwrap().encode(), STORED);
     }
 
     #[test]
     fn a_later_format_still_marks_its_path_but_rubbish_does_not() {
-        assert!(matches!(Mark::decode(br#"{"version": 2}"#), Some(Mark::Newer(2))));
-        assert!(Mark::decode(b"<<<<<<< HEAD").is_none() && Mark::decode(br#"{"version": 1}"#).is_none());
+        assert!(matches!(MarkerFile::decode(br#"{"version": 2}"#), Some(MarkerFile::Newer(2))));
+        assert!(MarkerFile::decode(b"<<<<<<< HEAD").is_none() && MarkerFile::decode(br#"{"version": 1}"#).is_none());
     }
 }

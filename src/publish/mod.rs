@@ -23,7 +23,7 @@ mod target_folder;
 pub use deletions::{Deletions, deletions};
 pub use marker::Owner;
 pub use message::RenderedCommit;
-pub use output_tree::OutputTree;
+pub use output_tree::{Files, OutputTree};
 pub use plan::{Plan, plan};
 pub use publisher::{Published, Publisher};
 pub use request::{Author, Promoter, PublishRequest};

@@ -7,7 +7,7 @@ use super::output_tree::{Files, OutputTree};
 use super::ownership::{self, Claim, Findings};
 use super::promoter_metadata;
 use super::request::PublishRequest;
-use super::target_folder::TargetFolder;
+use super::target_folder::{Fingerprint, TargetFolder};
 use crate::base::failure::Result;
 use crate::git::{Revision, Snapshot};
 use crate::source::Inputs;
@@ -23,7 +23,7 @@ pub(super) enum Action {
     /// The target folder stays as it is at `tip`.
     Keep { marker: Box<Marker>, tip: Snapshot },
     /// `output` replaces it. `fingerprint` is that of the folder as the plan found it.
-    Commit { output: OutputTree, input_digest: String, fingerprint: String },
+    Commit { output: OutputTree, input_digest: String, fingerprint: Fingerprint },
 }
 
 impl Plan {
@@ -96,8 +96,8 @@ async fn is_adopted(
     let Some(commit) = &request.adopt else { return Ok(false) };
     let revision = Revision::Commit(commit.trim().to_owned());
     let Some(adopted) = request.target.repository.find(&revision, max_age).await? else { return Ok(false) };
-    let (content, output) = (now.content(output), output.clone());
-    request.target.read(Some(adopted), move |_, _, then| Ok(then.content(&output) == content)).await
+    let (overwritten, output) = (now.overwritten_by(output), output.clone());
+    request.target.read(Some(adopted), move |_, _, then| Ok(then.overwritten_by(&output) == overwritten)).await
 }
 
 /// The folder's marker, if the folder needs no commit. Equal inputs are enough, whatever the output, so that a render

@@ -70,8 +70,8 @@ impl Publisher {
         Ok(published)
     }
 
-    /// Whether the target folder is still as it was published. If so, the caller has found that the request's source
-    /// commit gives the same output, so Promoter's note is made to name that commit.
+    /// Whether the target folder is still as it was published. If so, it also points Promoter's note at the request's
+    /// source commit. So call it only when that commit gives the same output.
     pub async fn confirm(&self, request: &PublishRequest, published: &Published, max_age: Duration) -> Result<bool> {
         let tip = request.target.tip(max_age).await?;
         let is_our_commit = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);

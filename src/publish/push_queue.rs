@@ -24,17 +24,17 @@ pub struct PushQueue {
 }
 
 /// The commit, or `None` for a change that the branch turned out to have.
-type Outcome = Result<Option<CommitId>>;
+type PushResult = Result<Option<CommitId>>;
 
 struct Waiting {
     change: Arc<Change>,
-    reply: oneshot::Sender<Outcome>,
+    reply: oneshot::Sender<PushResult>,
 }
 
 impl PushQueue {
     /// Queues the change, and returns once it has been pushed. The caller that gets the turn pushes its own change and
     /// those of all others who wait with the same credential.
-    pub async fn push(&self, change: Arc<Change>) -> Outcome {
+    pub async fn push(&self, change: Arc<Change>) -> PushResult {
         let key = change.request.target.repository.key().to_owned();
         let (reply, mut answer) = oneshot::channel();
         lock(&self.waiting).push(Waiting { change, reply });
@@ -62,7 +62,7 @@ impl PushQueue {
     }
 }
 
-async fn push_batch(changes: &[Arc<Change>]) -> Vec<Outcome> {
+async fn push_batch(changes: &[Arc<Change>]) -> Vec<PushResult> {
     match push_together(changes).await {
         Ok(outcomes) => outcomes,
         // A server's hook may object to one env's commit only, so each is tried by itself.
@@ -77,7 +77,7 @@ async fn push_batch(changes: &[Arc<Change>]) -> Vec<Outcome> {
     }
 }
 
-async fn push_together(changes: &[Arc<Change>]) -> Result<Vec<Outcome>, GitError> {
+async fn push_together(changes: &[Arc<Change>]) -> Result<Vec<PushResult>, GitError> {
     let Some(target) = changes.first().map(|change| &change.request.target) else { return Ok(Vec::new()) };
     for races_lost in 0..MAX_RACES {
         pause(races_lost).await;

@@ -3,7 +3,7 @@
 //! An env's folder may hold *cluster folders*: the output of the same env for one cluster each, which other KonfigEnvs
 //! or `konfig build --cluster` write. Publishing leaves those alone.
 
-use super::marker::{MARKER, Mark, Marker, hash_of};
+use super::marker::{MARKER, Marker, MarkerFile, Owner, hash_of};
 use super::output_tree::OutputTree;
 use super::path::PROMOTER_METADATA;
 use crate::git::{Entry, GitError, Objects, Tree};
@@ -13,10 +13,10 @@ pub struct TargetFolder {
     /// How many names of the path lead to a file, a link or a submodule, if one is in the way.
     pub obstacle: Option<usize>,
     /// The markers of the folders above this one, each with the number of names in its path.
-    pub outer: Vec<(usize, Mark)>,
+    pub outer: Vec<(usize, MarkerFile)>,
     /// What the folder's own marker says, if it has one that can be understood.
-    pub mark: Option<Mark>,
-    marker_file: Option<Entry>,
+    pub marker_file: Option<MarkerFile>,
+    marker_entry: Option<Entry>,
     /// The entries that each of the owner's commits replaces: all but the marker, Promoter's file and cluster folders.
     pub owned: Tree,
     /// Cluster folders that another env has marked.
@@ -31,15 +31,15 @@ impl TargetFolder {
         let mut folder = TargetFolder::default();
         let mut tree = objects.children(root)?;
         for (depth, name) in path.iter().enumerate() {
-            folder.outer.extend(Mark::of(objects, &tree)?.map(|mark| (depth, mark)));
+            folder.outer.extend(MarkerFile::of(objects, &tree)?.map(|marker_file| (depth, marker_file)));
             let entry = tree.get(name.as_bytes()).copied();
             if entry.is_some_and(|entry| !entry.is_folder()) {
                 folder.obstacle = Some(depth + 1);
             }
             tree = objects.children(entry)?;
         }
-        folder.mark = Mark::of(objects, &tree)?;
-        folder.marker_file = tree.remove(MARKER.as_bytes());
+        folder.marker_file = MarkerFile::of(objects, &tree)?;
+        folder.marker_entry = tree.remove(MARKER.as_bytes());
         folder.metadata = tree.remove(PROMOTER_METADATA.as_bytes());
         folder.owned = tree;
         // If the entries are exactly the owner's output, none of them is a cluster folder.
@@ -54,8 +54,8 @@ impl TargetFolder {
             let inside = objects.children(Some(entry))?;
             let is_ours =
                 self.marker().is_some_and(|marker| marker.group_folders.iter().any(|it| it.as_bytes() == name));
-            let place = match Mark::of(objects, &inside)? {
-                Some(Mark::Known(marker)) if marker.cluster.is_some() => &mut self.marked_clusters,
+            let place = match MarkerFile::of(objects, &inside)? {
+                Some(MarkerFile::Known(marker)) if marker.cluster.is_some() => &mut self.marked_clusters,
                 _ if entry.is_folder() && !is_ours && inside.values().all(Entry::is_folder) => &mut self.other_clusters,
                 _ => &mut self.owned,
             };
@@ -65,7 +65,7 @@ impl TargetFolder {
     }
 
     pub fn marker(&self) -> Option<&Marker> {
-        self.mark.as_ref()?.marker()
+        self.marker_file.as_ref()?.marker()
     }
 
     /// Whether the owned entries are still exactly what the marker was written with.
@@ -89,14 +89,36 @@ impl TargetFolder {
         self.marked_clusters.iter().chain(&self.other_clusters)
     }
 
-    /// Identifies the marker and the entries that `output` would replace. An adoption holds while this stays the same.
-    pub fn content(&self, output: &OutputTree) -> (Option<Entry>, String) {
-        (self.marker_file, hash_of(&self.replaced_by(output)))
+    pub fn overwritten_by(&self, output: &OutputTree) -> Overwritten {
+        Overwritten { marker_entry: self.marker_entry, entries_hash: hash_of(&self.replaced_by(output)) }
     }
 
-    /// Identifies all that a plan looks at. A plan made on one commit holds for any other with the same fingerprint.
-    pub fn fingerprint(&self, output: &OutputTree) -> String {
-        let outer: Vec<_> = self.outer.iter().map(|(depth, mark)| (depth, mark.owner())).collect();
-        format!("{:?}", (&self.obstacle, outer, self.content(output), hash_of(&self.other_clusters)))
+    pub fn fingerprint(&self, output: &OutputTree) -> Fingerprint {
+        Fingerprint {
+            obstacle: self.obstacle,
+            outer_owners: self
+                .outer
+                .iter()
+                .map(|(depth, marker_file)| (*depth, marker_file.owner().cloned()))
+                .collect(),
+            overwritten: self.overwritten_by(output),
+            other_clusters_hash: hash_of(&self.other_clusters),
+        }
     }
+}
+
+/// Identifies what a commit would overwrite in a target folder. An adoption holds while this stays the same.
+#[derive(PartialEq)]
+pub struct Overwritten {
+    marker_entry: Option<Entry>,
+    entries_hash: String,
+}
+
+/// Identifies all that a plan looks at. A plan made on one commit holds for any other with the same fingerprint.
+#[derive(PartialEq)]
+pub struct Fingerprint {
+    obstacle: Option<usize>,
+    outer_owners: Vec<(usize, Option<Owner>)>,
+    overwritten: Overwritten,
+    other_clusters_hash: String,
 }

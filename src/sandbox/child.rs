@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process_group, setrlimit};
 
 use super::error::unavailable;
-use super::job::{CompareJob, Comparison, GoAhead, Job, Message, RenderJob, RenderedFiles, Texts, ToolCacheUse};
+use super::job::{CompareJob, Comparison, GoAhead, Job, Message, RenderJob, RenderedFiles, ToolCacheUse};
 use super::redactor::Redactor;
 use crate::base::child::{self, Inbox};
 use crate::base::failure::{Failure, Kind, Result};
@@ -15,6 +15,7 @@ use crate::base::lock;
 use crate::git::TreeSource;
 use crate::manifest::Rendered;
 use crate::pipeline::{self, Project};
+use crate::publish::Files;
 use crate::source::{self, Entry, Source, TREE_ROOT};
 use crate::world::{Observer, Surroundings, ToolCacheSettings, Trust};
 use crate::{diff, publish};
@@ -128,7 +129,7 @@ fn target_path(job: &RenderJob, rendered: &Rendered) -> Result<String> {
 }
 
 fn compare(job: &CompareJob) -> Comparison {
-    let masked = |files: &Texts| -> Texts {
+    let masked = |files: &Files| -> Files {
         files.iter().map(|(path, text)| (job.mask.apply(path), job.mask.apply(text).into())).collect()
     };
     // Text that will be shown is masked before it is formatted, as a format may cut or escape a value so that the mask

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,16 +9,13 @@ use crate::base::failure::Result;
 use crate::base::mask::Mask;
 use crate::git::CommitId;
 use crate::manifest::graph::Graph;
-use crate::publish::Deletions;
+use crate::publish::{Deletions, Files};
 use crate::source::Inputs;
 use crate::world::{Confinement, RenderContext, ToolCacheSettings};
 use crate::{diff, validate};
 
 /// The hidden subcommand that runs a child.
 pub const SUBCOMMAND: &str = "sandbox";
-
-/// The text of each file, by its path below the output folder.
-pub type Texts = BTreeMap<String, Arc<str>>;
 
 /// The controller's first message.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +24,8 @@ pub enum Job {
     Compare(Box<CompareJob>),
 }
 
-/// Code that nobody has reviewed may get any of this but `secrets`. So whatever it must not see belongs in [`Secrets`].
+/// A preview's child gets all of this but `secrets`, so a secret that project code can read belongs in [`Secrets`]. The
+/// mask, the tools' variables and the cache's salt are secret too, but never reach JavaScript.
 #[derive(Serialize, Deserialize)]
 pub struct RenderJob {
     /// The git object folder that holds `commit`.
@@ -80,8 +77,8 @@ pub enum ToolCacheUse {
 
 #[derive(Serialize, Deserialize)]
 pub struct CompareJob {
-    pub current: Texts,
-    pub next: Texts,
+    pub current: Files,
+    pub next: Files,
     pub options: diff::Options,
     /// The format of [`Comparison::text`]. With `None`, only the counts are wanted.
     pub format: Option<diff::Format>,
@@ -110,7 +107,7 @@ pub struct GoAhead;
 /// The files of a render as text. The controller never parses them.
 #[derive(Serialize, Deserialize)]
 pub struct RenderedFiles {
-    pub files: Texts,
+    pub files: Files,
     /// The folder of each app, also of one that has no files.
     pub app_folders: Vec<String>,
     /// The folder on the target branch, from the repository root.

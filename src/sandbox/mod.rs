@@ -16,7 +16,7 @@ mod slots;
 pub use self::child::serve;
 use self::error::unavailable;
 pub use self::job::{
-    CheckedRender, CompareJob, Comparison, RenderJob, RenderedFiles, SUBCOMMAND, Secrets, Texts, ToolCacheUse,
+    CheckedRender, CompareJob, Comparison, RenderJob, RenderedFiles, SUBCOMMAND, Secrets, ToolCacheUse,
 };
 use self::job::{Job, Message};
 use self::process::Process;

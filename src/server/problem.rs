@@ -17,7 +17,7 @@ pub type Answer<T> = Result<T, Problem>;
 pub struct Problem {
     /// Always `about:blank`: `status` and `reason` tell problems apart.
     #[serde(rename = "type")]
-    kind: &'static str,
+    type_: &'static str,
     title: &'static str,
     status: u16,
     detail: String,
@@ -40,7 +40,7 @@ impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
         Problem {
-            kind: "about:blank",
+            type_: "about:blank",
             title,
             status: status.as_u16(),
             detail: detail.into(),

@@ -83,7 +83,7 @@ impl IntoResponses for Refusals {
             ("422", "The commit does not render"),
             ("429", "Too many previews are running"),
             ("500", "A bug in konfig ended the render"),
-            ("502", "The git server failed"),
+            ("502", "The git server, a chart repository or another dependency failed"),
             ("503", "Nothing is rendered yet, or the API server cannot review the token"),
         ];
         let problem = || Content::new(Some(Ref::from_schema_name("Problem")));

@@ -58,9 +58,10 @@ impl ToolCache {
 
     /// Removes the entries that this render has not asked for.
     pub fn forget_unused(&self) {
+        let Some(settings) = &self.settings else { return };
+        let Ok(entries) = fs::read_dir(&settings.folder) else { return };
         let used = lock(&self.used);
-        let entries = self.settings.iter().flat_map(|settings| fs::read_dir(&settings.folder)).flatten().flatten();
-        for entry in entries.filter(|entry| !used.contains(&*entry.file_name().to_string_lossy())) {
+        for entry in entries.flatten().filter(|entry| !used.contains(&*entry.file_name().to_string_lossy())) {
             _ = fs::remove_file(entry.path());
         }
     }

@@ -136,6 +136,9 @@ fn kind_of_failed_pull(stderr: &str) -> Kind {
 }
 
 /// Confined code may name only remote repositories, on hosts that are allowed.
+///
+/// A refusal has only the tag `UrlNotAllowed`. That kind is for the URLs of the spec, and would replace the reason
+/// `HelmRenderError`.
 fn check_repository(world: &World, repo: &str) -> Result<()> {
     let Some(confinement) = world.confinement() else { return Ok(()) };
     // A backslash is refused because URL parsers disagree about it, so helm might find another host than we checked.

@@ -66,8 +66,8 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
             prepared.are_understood = false;
             if world.confinement().is_some() {
                 let allowed = [&SWITCHES[..], &WITH_VALUE, &WITH_FILES].concat().join(" ");
-                let message = format!("extraOpts may not hold {name:?} in the controller; allowed are: {allowed}");
-                return Err(Failure::new("HelmOptionNotAllowed", message));
+                let message = format!("extraOpts may not hold {name:?} in the controller");
+                return Err(Failure::new("HelmOptionNotAllowed", message).with_hint(format!("allowed are: {allowed}")));
             }
         }
     }

@@ -126,9 +126,9 @@ fn note_encrypted(world: &World, plaintext: &str) {
 
 pub fn run_command(world: &World, program: &str, arguments: &[String]) -> Result<String> {
     if world.confinement().is_some() {
-        let message = "SecretSource.fromCommand is refused in the controller, as repository code may not run programs; \
-                       use SecretSource.fromConfig with spec.envFrom, or Sops.source";
-        return Err(Failure::new("CommandNotAllowed", message));
+        let message = "SecretSource.fromCommand is refused in the controller, as repository code may not run programs";
+        let hint = "use SecretSource.fromConfig with spec.envFrom, or Sops.source";
+        return Err(Failure::new("CommandNotAllowed", message).with_hint(hint.to_owned()));
     }
     world.files.update(|inputs| inputs.ran_source_program = true);
     process::output(Command::new(program).args(arguments), "")

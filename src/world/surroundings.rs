@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::source::{Disk, Source};
 
 /// The render context, as manifests see it.
@@ -39,7 +39,7 @@ impl Surroundings {
     /// The user's own files, folder, environment and commands.
     pub fn local(observer: Arc<dyn Observer>) -> Result<Self> {
         let start = std::env::current_dir()
-            .map_err(|error| Failure::new("ConfigNotFound", format!("cannot tell the working folder: {error}")))?;
+            .map_err(|error| Failure::of(Kind::ConfigNotFound, format!("cannot tell the working folder: {error}")))?;
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
         Ok(Surroundings {

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Decides how konfig reacts to a failure. Only Rust sets it: whatever project code throws is [`Kind::Input`].
+/// Decides how konfig reacts to a failure. Only Rust sets it. What project code throws is [`Kind::Input`], unless it
+/// wraps a failure of ours or is the engine's error at a limit.
 ///
 /// Three tables follow from it, and the compiler asks each of them about a new kind: the condition's reason in
 /// `api/reason.rs`, the retry policy in `controller/services/retry.rs`, and the HTTP status in `server/problem.rs`.
@@ -50,7 +51,7 @@ pub enum Kind {
     CacheDamaged,
 
     // Validation. The failure's tag names the check.
-    /// The render fails checks that look at nothing else.
+    /// The render fails a check that depends only on the render, so only a new input can fix it.
     Invalid,
     /// The render fails at a level that also looks at the cluster's CRDs or at kubeconform's schemas.
     InvalidAgainstSchemas,

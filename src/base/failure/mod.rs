@@ -19,14 +19,15 @@ pub struct Failure(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Details {
-    /// That of this link alone. [`Failure::kind`] gives that of the whole chain.
+    /// The kind of this failure alone, without its causes. [`Failure::kind`] looks at the whole chain.
     #[serde(default, skip_serializing_if = "Kind::is_input")]
     kind: Kind,
-    /// A name for people, such as `EnvLoadError`. Project code may choose any text, so nothing is decided by it.
+    /// A name for people, such as `EnvLoadError`. Project code may choose any text, so it never decides a retry or an
+    /// HTTP status. For some kinds it is shown as the reason of a condition.
     pub tag: String,
     /// What went wrong.
     pub message: String,
-    /// What the user can do about it.
+    /// What the user can do about it. A JavaScript error has no such field, so there it becomes the end of the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     pub fields: Vec<(String, String)>,
@@ -83,7 +84,7 @@ impl Failure {
         self.chain().map(|link| link.0.kind).filter(|kind| !kind.is_input()).last().unwrap_or_default()
     }
 
-    /// The kind of this link, whatever caused it.
+    /// The kind of this failure alone, without its causes.
     pub fn own_kind(&self) -> Kind {
         self.0.kind
     }

@@ -63,7 +63,7 @@ impl Operator {
         lock(&self.tracked).retain(|uid, _| uids.contains(uid));
     }
 
-    /// Has the env reconciled as soon as its current reconcile, if any, has ended.
+    /// Queues a reconcile of the env. It starts once the current one, if any, has ended.
     pub fn trigger(&self, env: &KonfigEnv) {
         if let Some(triggers) = &*lock(&self.triggers) {
             let _ = triggers.unbounded_send(ObjectRef::from_obj(env));

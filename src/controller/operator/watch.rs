@@ -21,7 +21,7 @@ use super::state::Operator;
 use crate::api::KonfigEnv;
 use crate::base::failure::Failure;
 use crate::controller::error::cannot;
-use crate::controller::services::references::{Kind, Reference};
+use crate::controller::services::references::{ObjectKind, ObjectReference};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const TIDY_INTERVAL: Duration = Duration::from_secs(300);
@@ -32,8 +32,8 @@ pub async fn run(operator: &Arc<Operator>, writer: &mut Writer<KonfigEnv>) -> Fa
     let some_are_gone = Notify::new();
     let others = async {
         tokio::join!(
-            follow_references::<Secret>(operator, Kind::Secret),
-            follow_references::<ConfigMap>(operator, Kind::ConfigMap),
+            follow_references::<Secret>(operator, ObjectKind::Secret),
+            follow_references::<ConfigMap>(operator, ObjectKind::ConfigMap),
             tidy(operator, &some_are_gone),
         );
         std::future::pending().await
@@ -95,7 +95,7 @@ fn slim(env: &mut KonfigEnv) {
     env.annotations_mut().retain(|name, _| name.starts_with("konfig.dev/"));
 }
 
-async fn follow_references<K>(operator: &Operator, kind: Kind)
+async fn follow_references<K>(operator: &Operator, kind: ObjectKind)
 where
     K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
 {
@@ -105,18 +105,21 @@ where
         match event {
             Ok(Event::Apply(object) | Event::Delete(object)) => {
                 failures = 0;
-                let changed =
-                    Reference { kind, namespace: object.namespace().unwrap_or_default(), name: object.name_any() };
+                let changed = ObjectReference {
+                    kind,
+                    namespace: object.namespace().unwrap_or_default(),
+                    name: object.name_any(),
+                };
                 operator.services.references.forget(&changed);
                 operator.trigger_where(|env| {
-                    env.namespace() == changed.namespace && Reference::all_of(env).any(|it| it == changed)
+                    env.namespace() == changed.namespace && ObjectReference::all_of(env).any(|it| it == changed)
                 });
             }
             // Anything may have changed while there was no watch.
             Ok(Event::InitDone) => {
                 failures = 0;
                 operator.services.references.forget_kind(kind);
-                operator.trigger_where(|env| Reference::all_of(env).any(|it| it.kind == kind));
+                operator.trigger_where(|env| ObjectReference::all_of(env).any(|it| it.kind == kind));
             }
             Ok(Event::Init | Event::InitApply(_)) => {}
             Err(error) => {

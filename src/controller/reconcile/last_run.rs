@@ -1,6 +1,6 @@
 //! Decides whether the outcome of the last run still holds, so that a poll that finds nothing new does no work.
 //!
-//! These are pure functions. Where an answer needs a look into git, they say which, and `sync.rs` takes it.
+//! These are pure functions. When the answer depends on git, they return what to check, and `sync.rs` checks it.
 
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ pub struct LastRun {
     /// The request digest of its attempt.
     request: [u8; 32],
     pub outcome: Outcome,
-    /// When the first of the runs began that had this request, this commit and this retry policy in a row.
+    /// When this streak began: consecutive runs with the same request, commit and retry policy.
     first_started: Instant,
     started: Instant,
     ended: Instant,

@@ -19,7 +19,7 @@ pub struct Outcome {
     pub commit: Option<CommitId>,
     /// The render, once it has passed validation.
     pub render: Option<Arc<RenderSummary>>,
-    /// A commit of the target branch that the results are true of. `None` also while the branch does not exist.
+    /// The target branch's commit for which these results hold. `None` until it is fetched, or if there is no branch.
     pub target_tip: Option<CommitId>,
     /// How the render differs from the branch, once they are compared. It may or may not have been published since.
     pub change: Option<Counts>,
@@ -83,10 +83,11 @@ impl Outcome {
         }
     }
 
-    /// This outcome, which has only fetched, completed with the results that `earlier` had for the other steps.
-    pub fn continued_as(mut self, earlier: &Outcome) -> Outcome {
-        self.steps.extend(earlier.steps.iter().filter(|(step, _)| *step != Step::Fetch).cloned());
-        Outcome { steps: self.steps, commit: self.commit, ..earlier.clone() }
+    /// Keeps this outcome's commit and the steps that it has run, and takes everything else from `earlier`.
+    pub fn continued_as(&self, earlier: &Outcome) -> Outcome {
+        let not_run = earlier.steps.iter().filter(|(step, _)| !self.has_reached(*step));
+        let steps = self.steps.iter().chain(not_run).cloned().collect();
+        Outcome { steps, commit: self.commit, ..earlier.clone() }
     }
 
     /// This outcome as it would be if the target branch could not have been fetched.
@@ -102,19 +103,10 @@ impl Outcome {
 pub mod examples {
     //! Outcomes for the tables of `status` and `last_run`.
 
+    use strum::VariantArray;
+
     use super::*;
     use crate::base::failure::Kind;
-
-    const STEPS: [Step; 8] = [
-        Step::Fetch,
-        Step::Render,
-        Step::Validate,
-        Step::FetchTarget,
-        Step::Plan,
-        Step::Compare,
-        Step::Guard,
-        Step::Publish,
-    ];
 
     /// The commit whose id is `digit`, forty times.
     pub fn commit(digit: char) -> CommitId {
@@ -124,7 +116,7 @@ pub mod examples {
     /// Source commit `a` has passed the steps before `end`, against the target commit `b`. It adds one file of three.
     fn up_to(end: Step) -> Outcome {
         let mut outcome = Outcome::default();
-        for step in STEPS.into_iter().take_while(|step| *step != end) {
+        for step in Step::VARIANTS.iter().copied().take_while(|step| *step != end) {
             let message = (step.condition() != Step::Publish.condition()).then(|| format!("{step:?} passed"));
             outcome.steps.push((step, StepResult::Passed(message)));
             match step {
@@ -168,5 +160,26 @@ pub mod examples {
         };
         outcome.steps.push((Step::Compare, result));
         Outcome { change: Some(Counts { added, changed: 0, removed: 0 }), ..outcome }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::examples::{commit, published};
+    use super::*;
+
+    #[test]
+    fn an_outcome_that_is_carried_over_has_each_step_once_and_the_new_commit() {
+        let mut polled = Outcome { commit: Some(commit('d')), ..Outcome::default() };
+        for step in &Step::VARIANTS[..2] {
+            assert!(polled.record(*step, Ok(Done::saying("anew".to_owned(), ()))).is_ok());
+        }
+        let continued = polled.continued_as(&published());
+        let is_new = |result: &StepResult| matches!(result, StepResult::Passed(Some(message)) if message == "anew");
+        assert_eq!(continued.steps().iter().map(|(step, _)| *step).collect::<Vec<_>>(), Step::VARIANTS);
+        assert_eq!(continued.steps().iter().filter(|(_, result)| is_new(result)).count(), 2);
+        assert_eq!((continued.commit, continued.target_tip), (Some(commit('d')), Some(commit('c'))));
     }
 }

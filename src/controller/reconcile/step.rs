@@ -1,9 +1,12 @@
 //! The names of a reconcile's steps, and how a step can end. `steps/` has the steps themselves.
 
+use strum::VariantArray;
+
 use crate::api::{FETCHED, PUBLISHED, RENDERED, VALIDATED};
 use crate::base::failure::Failure;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// In the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Step {
     Fetch,
     Render,
@@ -24,6 +27,17 @@ impl Step {
             Step::Validate => VALIDATED,
             Step::FetchTarget | Step::Plan | Step::Compare | Step::Guard | Step::Publish => PUBLISHED,
         }
+    }
+
+    /// The types of the conditions that report steps, in the order in which a reconcile reaches them.
+    pub fn conditions() -> Vec<&'static str> {
+        let mut types = Vec::new();
+        for type_ in Step::VARIANTS.iter().map(|step| step.condition()) {
+            if !types.contains(&type_) {
+                types.push(type_);
+            }
+        }
+        types
     }
 }
 

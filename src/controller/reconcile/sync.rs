@@ -11,6 +11,7 @@ use crate::api::KonfigEnv;
 use crate::base::failure::Result;
 use crate::controller::services::retry::Retry;
 use crate::controller::services::{Services, jobs};
+use crate::git::CommitId;
 
 /// How often a reconcile starts over before it reports that its target path keeps changing.
 const RESTARTS: usize = 3;
@@ -34,13 +35,14 @@ async fn sync_once(env: &KonfigEnv, services: &Services, state: &EnvState, since
 
     let last_run = state.last_run();
     if let Some(last_run) = &last_run {
-        let carried_over = outcome.clone().continued_as(&last_run.outcome);
-        match carry_over(&attempt, last_run, carried_over.clone()).await {
-            Ok(Some(outcome)) => {
-                state.remember(last_run.clone().with_outcome(outcome.clone()));
-                return outcome;
+        let mut carried_over = outcome.continued_as(&last_run.outcome);
+        match check(&attempt, last_run).await {
+            Ok(LastOutcome::Holds { target_tip }) => {
+                carried_over.target_tip = target_tip;
+                state.remember(last_run.clone().with_outcome(carried_over.clone()));
+                return carried_over;
             }
-            Ok(None) => {}
+            Ok(LastOutcome::Stale) => {}
             // The last run stays remembered, which saves a render once the target answers again.
             Err(failure) => return masked(&attempt, carried_over.without_target(failure)),
         }
@@ -55,21 +57,29 @@ async fn sync_once(env: &KonfigEnv, services: &Services, state: &EnvState, since
     outcome
 }
 
-/// Gives `outcome`, the last run's, if that still holds. Fails if the target branch cannot be read to find out.
-async fn carry_over(attempt: &Attempt<'_>, last_run: &LastRun, mut outcome: Outcome) -> Result<Option<Outcome>> {
+enum LastOutcome {
+    /// It holds for the source commit just fetched, and for this commit of the target branch.
+    Holds {
+        target_tip: Option<CommitId>,
+    },
+    Stale,
+}
+
+/// Fails if the target branch cannot be read to find out.
+async fn check(attempt: &Attempt<'_>, last_run: &LastRun) -> Result<LastOutcome> {
     let source_allows = match last_run.check_source(&attempt.request_digest(), attempt.source.commit, Instant::now()) {
         SourceCheck::Holds => true,
         SourceCheck::HoldsIfReadsTheSame(render) => attempt.reads_the_same(&render.inputs, &attempt.source).await,
         SourceCheck::Stale => false,
     };
     if !source_allows {
-        return Ok(None);
+        return Ok(LastOutcome::Stale);
     }
     if !last_run.depends_on_target() {
-        return Ok(Some(outcome));
+        return Ok(LastOutcome::Holds { target_tip: None });
     }
-    outcome.target_tip = steps::target_tip(attempt).await?;
-    let target_allows = match last_run.check_target(outcome.target_tip, attempt.env.spec.target.promoter.is_some()) {
+    let target_tip = steps::target_tip(attempt).await?;
+    let target_allows = match last_run.check_target(target_tip, attempt.env.spec.target.promoter.is_some()) {
         TargetCheck::Holds => true,
         TargetCheck::HoldsIfUntouched { path, published } => {
             let request = attempt.publish_request(path).await?;
@@ -77,7 +87,7 @@ async fn carry_over(attempt: &Attempt<'_>, last_run: &LastRun, mut outcome: Outc
         }
         TargetCheck::Stale => false,
     };
-    Ok(target_allows.then_some(outcome))
+    Ok(if target_allows { LastOutcome::Holds { target_tip } } else { LastOutcome::Stale })
 }
 
 fn masked(attempt: &Attempt<'_>, mut outcome: Outcome) -> Outcome {

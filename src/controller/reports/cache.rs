@@ -16,8 +16,12 @@ const MOST_BYTES: usize = 32 << 20;
 /// An entry counts as at least this large, so there are at most 64.
 const LEAST_ENTRY_BYTES: usize = MOST_BYTES / 64;
 
-/// A failure is kept too, so that code that loops is not run again for each request.
-type Entry = Result<Arc<CheckedRender>, Failure>;
+#[derive(Clone)]
+enum Entry {
+    Rendered(Arc<CheckedRender>),
+    /// A failure that would repeat is kept too, so that code that loops is not run again for each request.
+    Failed(Failure),
+}
 
 pub struct RenderCache(Cache<[u8; 32], Entry>);
 
@@ -36,14 +40,17 @@ impl RenderCache {
     ) -> Result<Arc<CheckedRender>, ReportError> {
         let entry_to_keep = async {
             match render.await {
-                Ok(render) => Ok(Ok(Arc::new(render))),
-                Err(ReportError::Failed(failure)) if !Retry::of(&failure).is_transient() => Ok(Err(failure)),
+                Ok(render) => Ok(Entry::Rendered(Arc::new(render))),
+                Err(ReportError::Failed(failure)) if !Retry::of(&failure).is_transient() => Ok(Entry::Failed(failure)),
                 Err(passing) => Err(passing),
             }
         };
         let entry = self.0.try_get_with(key, entry_to_keep).await.map_err(Arc::unwrap_or_clone)?;
         self.evict().await;
-        Ok(entry?)
+        match entry {
+            Entry::Rendered(render) => Ok(render),
+            Entry::Failed(failure) => Err(failure.into()),
+        }
     }
 
     /// Drops what is too old or does not fit. moka would otherwise put that off until it is next used.
@@ -54,8 +61,8 @@ impl RenderCache {
 
 fn size_of(entry: &Entry) -> u32 {
     let bytes = match entry {
-        Ok(render) => render.output.files.iter().map(|(path, text)| path.len() + text.len()).sum(),
-        Err(failure) => failure.summary().len(),
+        Entry::Rendered(render) => render.output.files.iter().map(|(path, text)| path.len() + text.len()).sum(),
+        Entry::Failed(failure) => failure.summary().len(),
     };
     u32::try_from(bytes.max(LEAST_ENTRY_BYTES)).unwrap_or(u32::MAX)
 }

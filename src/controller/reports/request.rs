@@ -14,8 +14,8 @@ use crate::controller::services::jobs::{self, Purpose};
 use crate::controller::services::variables::Variables;
 use crate::diff;
 use crate::git::{Revision, Snapshot};
-use crate::publish::RenderedCommit;
-use crate::sandbox::{self, CheckedRender, CompareJob, RenderedFiles, Texts};
+use crate::publish::{Files, RenderedCommit};
+use crate::sandbox::{self, CheckedRender, CompareJob, RenderedFiles};
 use crate::telemetry::Stage;
 
 const HISTORY_LENGTH: usize = 20;
@@ -130,13 +130,13 @@ impl Request<'_> {
     }
 
     /// The files on the target branch that `output` would replace.
-    async fn files_at_tip(&self, output: &RenderedFiles) -> Result<Texts> {
+    async fn files_at_tip(&self, output: &RenderedFiles) -> Result<Files> {
         let target = self.services.target(self.env, &output.path).await?;
         Ok(target.current(&jobs::output_tree(output)?, MAX_AGE).await?)
     }
 
     /// The env's files before and after the rendered commit that status names.
-    async fn last_published(&self) -> Result<(Texts, Texts)> {
+    async fn last_published(&self) -> Result<(Files, Files)> {
         let status = self.env.status.as_ref().ok_or(ReportError::NotYet)?;
         let commit = status.rendered_commit.as_ref().and_then(|commit| commit.parse().ok());
         let (Some(commit), Some(path)) = (commit, &status.path) else { return Err(ReportError::NotYet) };

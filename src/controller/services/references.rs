@@ -11,40 +11,40 @@ use tokio::sync::OnceCell;
 
 use super::cluster::Cluster;
 use crate::api::{EnvFrom, KonfigEnv, SecretRef};
-use crate::base::failure::{self, Failure, Result};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::base::lock;
 use crate::git::SecretData;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ObjectKind {
     Secret,
     ConfigMap,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Reference {
-    pub kind: Kind,
+pub struct ObjectReference {
+    pub kind: ObjectKind,
     pub namespace: String,
     pub name: String,
 }
 
-impl Reference {
+impl ObjectReference {
     pub fn to_secret(env: &KonfigEnv, secret: &SecretRef) -> Self {
-        Reference { kind: Kind::Secret, namespace: env.namespace().to_owned(), name: secret.name.clone() }
+        ObjectReference { kind: ObjectKind::Secret, namespace: env.namespace().to_owned(), name: secret.name.clone() }
     }
 
     /// The object that `source` names, and whether it is optional.
     pub fn to_variables(env: &KonfigEnv, source: &EnvFrom) -> Option<(Self, bool)> {
-        let secret = source.secret_ref.as_ref().map(|it| (Kind::Secret, it));
-        let (kind, it) = secret.or(source.config_map_ref.as_ref().map(|it| (Kind::ConfigMap, it)))?;
-        Some((Reference { kind, namespace: env.namespace().to_owned(), name: it.name.clone() }, it.optional))
+        let secret = source.secret_ref.as_ref().map(|it| (ObjectKind::Secret, it));
+        let (kind, it) = secret.or(source.config_map_ref.as_ref().map(|it| (ObjectKind::ConfigMap, it)))?;
+        Some((ObjectReference { kind, namespace: env.namespace().to_owned(), name: it.name.clone() }, it.optional))
     }
 
     /// The failure for an object that does not exist.
     pub fn not_found(&self) -> Failure {
         let kind = match self.kind {
-            Kind::Secret => failure::Kind::SecretNotFound,
-            Kind::ConfigMap => failure::Kind::ConfigMapNotFound,
+            ObjectKind::Secret => Kind::SecretNotFound,
+            ObjectKind::ConfigMap => Kind::ConfigMapNotFound,
         };
         Failure::of(kind, format!("{self} does not exist"))
     }
@@ -57,7 +57,7 @@ impl Reference {
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for ObjectReference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} {}/{}", self.kind, self.namespace, self.name)
     }
@@ -79,38 +79,38 @@ impl Content {
 type Entry = Arc<OnceCell<Option<Arc<Content>>>>;
 
 #[derive(Default)]
-pub struct References(Mutex<HashMap<Reference, Entry>>);
+pub struct References(Mutex<HashMap<ObjectReference, Entry>>);
 
 impl References {
     /// `None` if the object does not exist.
-    pub async fn get(&self, cluster: &Cluster, reference: &Reference) -> Result<Option<Arc<Content>>> {
+    pub async fn get(&self, cluster: &Cluster, reference: &ObjectReference) -> Result<Option<Arc<Content>>> {
         let entry = lock(&self.0).entry(reference.clone()).or_default().clone();
         entry.get_or_try_init(|| read(cluster, reference)).await.cloned()
     }
 
-    pub fn forget(&self, reference: &Reference) {
+    pub fn forget(&self, reference: &ObjectReference) {
         lock(&self.0).remove(reference);
     }
 
-    pub fn forget_kind(&self, kind: Kind) {
+    pub fn forget_kind(&self, kind: ObjectKind) {
         lock(&self.0).retain(|reference, _| reference.kind != kind);
     }
 
     pub fn forget_unused(&self, envs: &[Arc<KonfigEnv>]) {
-        let used: HashSet<_> = envs.iter().flat_map(|env| Reference::all_of(env)).collect();
+        let used: HashSet<_> = envs.iter().flat_map(|env| ObjectReference::all_of(env)).collect();
         lock(&self.0).retain(|reference, _| used.contains(reference));
     }
 }
 
-async fn read(cluster: &Cluster, reference: &Reference) -> Result<Option<Arc<Content>>> {
+async fn read(cluster: &Cluster, reference: &ObjectReference) -> Result<Option<Arc<Content>>> {
     let (client, action) = (cluster.client.clone(), format!("read {reference}"));
-    let Reference { namespace, name, .. } = reference;
+    let ObjectReference { namespace, name, .. } = reference;
     Ok(match reference.kind {
-        Kind::Secret => {
+        ObjectKind::Secret => {
             let secret = cluster.call(&action, Api::<Secret>::namespaced(client, namespace).get_opt(name)).await?;
             secret.map(|it| Content::new(it.metadata, it.data.into_iter().flatten().map(|(key, value)| (key, value.0))))
         }
-        Kind::ConfigMap => {
+        ObjectKind::ConfigMap => {
             let map = cluster.call(&action, Api::<ConfigMap>::namespaced(client, namespace).get_opt(name)).await?;
             map.map(|it| Content::new(it.metadata, it.data.into_iter().flatten().map(|(key, text)| (key, text.into()))))
         }

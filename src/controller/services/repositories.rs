@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Services;
-use super::references::{Content, Reference};
+use super::references::{Content, ObjectReference};
 use crate::api::{KonfigEnv, SecretRef};
 use crate::base::failure::Result;
 use crate::git::{Repository, Revision, Signer};
@@ -45,7 +45,7 @@ impl Services {
     /// `None` if the spec names no Secret. One that it names must exist.
     async fn secret(&self, env: &KonfigEnv, name: Option<&SecretRef>) -> Result<Option<Arc<Content>>> {
         let Some(name) = name else { return Ok(None) };
-        let reference = Reference::to_secret(env, name);
+        let reference = ObjectReference::to_secret(env, name);
         match self.references.get(&self.cluster, &reference).await? {
             Some(content) => Ok(Some(content)),
             None => Err(reference.not_found()),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Services;
-use super::references::{self, Content, Reference};
+use super::references::{Content, ObjectKind, ObjectReference};
 use crate::api::KonfigEnv;
 use crate::base::digest::Digest;
 use crate::base::failure::{Failure, Kind, Result};
@@ -31,10 +31,10 @@ impl Variables {
     pub async fn of(env: &KonfigEnv, services: &Services) -> Result<Self> {
         let mut sources = Vec::new();
         for source in &env.spec.env_from {
-            let Some((reference, is_optional)) = Reference::to_variables(env, source) else { continue };
+            let Some((reference, is_optional)) = ObjectReference::to_variables(env, source) else { continue };
             match services.references.get(&services.cluster, &reference).await? {
                 Some(content) => sources.push(Source {
-                    is_secret: reference.kind == references::Kind::Secret,
+                    is_secret: reference.kind == ObjectKind::Secret,
                     prefix: source.prefix.clone().unwrap_or_default(),
                     content,
                 }),

@@ -13,7 +13,7 @@ use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
 
 type Js<'js> = rquickjs::Value<'js>;
-type Files = BTreeMap<String, String>;
+type TextByPath = BTreeMap<String, String>;
 
 pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     functions! { exports, engine, ctx;
@@ -28,7 +28,7 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         };
         "redact"(value: Js<'js>, parent_key: Option<String>, normalize_numerics: bool) =>
             (&Redaction { normalize_numerics }.apply(read(engine, &value)?, parent_key.as_deref())).into_js(&ctx);
-        "diffFiles"(left: Files, right: Files, normalize_numerics: bool) => {
+        "diffFiles"(left: TextByPath, right: TextByPath, normalize_numerics: bool) => {
             let diff = diff::diff_files(&left, &right, Redaction { normalize_numerics });
             ctx.json_parse(diff.map_err(|failure| engine.throw(&ctx, &failure))?.json())
         };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
-use super::marker::{Mark, Owner};
+use super::marker::{MarkerFile, Owner};
 use super::output_tree::OutputTree;
 use super::path::{TargetPath, conflict};
 use super::target_folder::TargetFolder;
@@ -30,7 +30,7 @@ pub struct Findings {
 
 /// Another env whose path equals the claimed one, holds it, or lies inside it.
 struct Rival {
-    mark: Mark,
+    marker_file: MarkerFile,
     /// The start of the message, which says how the two paths relate and goes on with the rival's name.
     relation: String,
 }
@@ -64,25 +64,25 @@ fn rivals(
 ) -> Result<Vec<Rival>> {
     let path = claim.path;
     let mut rivals = Vec::new();
-    let mut add = |mark: &Mark, relation: String| {
-        if mark.owner() != Some(claim.owner) {
-            rivals.push(Rival { mark: mark.clone(), relation });
+    let mut add = |marker_file: &MarkerFile, relation: String| {
+        if marker_file.owner() != Some(claim.owner) {
+            rivals.push(Rival { marker_file: marker_file.clone(), relation });
         }
     };
-    if let Some(mark) = &folder.mark {
-        add(mark, format!("{path} belongs to"));
+    if let Some(marker_file) = &folder.marker_file {
+        add(marker_file, format!("{path} belongs to"));
     }
-    // If the path is ours already, an env above it does not stop us. It is that env which our marker stops.
-    if folder.mark.as_ref().and_then(Mark::owner) != Some(claim.owner) {
-        for (depth, mark) in &folder.outer {
+    // Once the path has our marker, a marker above it is no conflict for us. The outer env gets the conflict instead.
+    if folder.marker_file.as_ref().and_then(MarkerFile::owner) != Some(claim.owner) {
+        for (depth, marker_file) in &folder.outer {
             let is_parent = depth + 1 == path.names().len();
             if !(is_parent && is_free_cluster_folder(claim, objects, root)?) {
-                add(mark, format!("{path} is inside {}, which belongs to", path.ancestor(*depth)));
+                add(marker_file, format!("{path} is inside {}, which belongs to", path.ancestor(*depth)));
             }
         }
     }
-    for (inner, mark) in &contents.inner {
-        add(mark, format!("{path} holds {}, which belongs to", path.join(inner)));
+    for (inner, marker_file) in &contents.inner {
+        add(marker_file, format!("{path} holds {}, which belongs to", path.join(inner)));
     }
     Ok(rivals)
 }
@@ -106,15 +106,15 @@ pub async fn check_rights<Gone: Future<Output = Result<bool>>>(
     is_gone: impl Fn(Owner) -> Gone,
 ) -> Result<()> {
     let hint = format!("choose another path, or take it over with the annotation konfig.dev/adopt={tip}");
-    for Rival { mark, relation } in &found.rivals {
-        let holder = match mark {
-            Mark::Newer(version) => format!("an env of a newer konfig (marker version {version})"),
+    for Rival { marker_file, relation } in &found.rivals {
+        let holder = match marker_file {
+            MarkerFile::Newer(version) => format!("an env of a newer konfig (marker version {version})"),
             // We cannot ask another cluster whether its env still exists.
-            Mark::Known(marker) if marker.owner.cluster_id != claim.owner.cluster_id => {
+            MarkerFile::Known(marker) if marker.owner.cluster_id != claim.owner.cluster_id => {
                 format!("KonfigEnv {} in another cluster", marker.owner)
             }
-            Mark::Known(marker) if is_gone(marker.owner.clone()).await? => continue,
-            Mark::Known(marker) => format!("KonfigEnv {}", marker.owner),
+            MarkerFile::Known(marker) if is_gone(marker.owner.clone()).await? => continue,
+            MarkerFile::Known(marker) => format!("KonfigEnv {}", marker.owner),
         };
         return Err(conflict(format!("{relation} {holder}")).with_hint(hint));
     }
@@ -129,8 +129,8 @@ pub async fn check_rights<Gone: Future<Output = Result<bool>>>(
 
 /// The files that publishing would delete, and that lie under no marker.
 fn unmarked_deletions<'a>(claim: Claim, Findings { folder, contents, .. }: &'a Findings) -> Vec<&'a str> {
-    let is_inside_own_path = folder.outer.iter().any(|(_, mark)| mark.owner() == Some(claim.owner));
-    if folder.mark.is_some() || is_inside_own_path {
+    let is_inside_own_path = folder.outer.iter().any(|(_, marker_file)| marker_file.owner() == Some(claim.owner));
+    if folder.marker_file.is_some() || is_inside_own_path {
         return Vec::new();
     }
     let is_marked = |file: &str| contents.inner.iter().any(|(inner, _)| Path::new(file).starts_with(inner));
@@ -148,7 +148,7 @@ pub fn check_inputs<S: Source>(
 ) -> Result<()> {
     // The source may live on the target branch even if the spec does not say so, as with a pinned commit. So a first
     // publication on any branch must not delete a file that the render read.
-    if !is_source_branch && (folder.mark.is_some() || contents.to_delete.is_empty()) {
+    if !is_source_branch && (folder.marker_file.is_some() || contents.to_delete.is_empty()) {
         return Ok(());
     }
     let source = open_source()?;

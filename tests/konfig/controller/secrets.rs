@@ -154,10 +154,10 @@ fn a_change_to_one_app_keeps_all_other_ciphertext_and_random_chart_values() {
 
     // What is kept for this is one entry for each use, unreadable, and goes with the env.
     let kept = || read_tree(&scene.controller.cache_dir().join("work"));
-    until("only the memo to be left", || kept().len() == 4);
+    until("only the tool cache to be left", || kept().len() == 4);
     assert!(kept().values().all(|bytes| !String::from_utf8_lossy(bytes).contains("apiVersion")));
     env.delete();
-    until("the memo to go", || kept().is_empty());
+    until("the tool cache to go", || kept().is_empty());
 }
 
 #[test]

@@ -4,7 +4,8 @@ mod conditions;
 
 use self::conditions::{NewCondition, stamp};
 use super::outcome::Outcome;
-use crate::api::{self, Columns, DiffCounts, KonfigEnv, KonfigEnvStatus, READY, RECONCILING, STEP_CONDITIONS, reason};
+use super::step::Step;
+use crate::api::{self, Columns, DiffCounts, KonfigEnv, KonfigEnvStatus, READY, RECONCILING, reason};
 use crate::diff::Counts;
 use crate::git::CommitId;
 
@@ -38,9 +39,10 @@ pub fn finished(env: &KonfigEnv, before: &KonfigEnvStatus, outcome: &Outcome) ->
 
 /// The status while a new spec is worked on. `observedGeneration` stays, as nothing is known of that spec yet.
 pub fn progressing(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
-    let condition = |kind, status| NewCondition::new(kind, status, reason::PROGRESSING, "working on a new spec".into());
+    let condition =
+        |type_, status| NewCondition::new(type_, status, reason::PROGRESSING, "working on a new spec".into());
     let mut conditions = vec![condition(READY, "Unknown"), condition(RECONCILING, "True")];
-    conditions.extend(STEP_CONDITIONS.map(|kind| condition(kind, "Unknown")));
+    conditions.extend(Step::conditions().into_iter().map(|type_| condition(type_, "Unknown")));
     with_columns(env, KonfigEnvStatus { conditions: Some(stamp(env, before, conditions)), ..before.clone() })
 }
 
@@ -51,7 +53,7 @@ pub fn suspended(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
     let message = "suspended: nothing is polled or published".to_owned();
     let ready = NewCondition::new(READY, if was_ready { "True" } else { "False" }, reason::SUSPENDED, message);
     let mut conditions = stamp(env, before, vec![ready]);
-    conditions.extend(STEP_CONDITIONS.iter().filter_map(|kind| before.condition(kind).cloned()));
+    conditions.extend(Step::conditions().into_iter().filter_map(|type_| before.condition(type_).cloned()));
     let observed_generation = env.metadata.generation;
     with_columns(env, KonfigEnvStatus { observed_generation, conditions: Some(conditions), ..before.clone() })
 }

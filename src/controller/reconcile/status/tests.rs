@@ -20,8 +20,8 @@ fn conditions(status: &KonfigEnvStatus) -> String {
     shown.collect::<Vec<_>>().join(" ")
 }
 
-fn message<'a>(status: &'a KonfigEnvStatus, kind: &str) -> &'a str {
-    &status.condition(kind).unwrap().message
+fn message<'a>(status: &'a KonfigEnvStatus, type_: &str) -> &'a str {
+    &status.condition(type_).unwrap().message
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_suspended_env_keeps_its_readiness_and_its_steps() {
         env.metadata.generation = Some(3);
         let status = suspended(&env, &status_of(&outcome));
         assert_eq!(conditions(&status), expected);
-        let generation = |kind| status.condition(kind).unwrap().observed_generation;
+        let generation = |type_| status.condition(type_).unwrap().observed_generation;
         assert_eq!([status.observed_generation, generation("Ready"), generation("Fetched")], [3, 3, 2].map(Some));
     }
 }

@@ -6,8 +6,8 @@ use crate::controller::reconcile::attempt::Attempt;
 use crate::controller::reconcile::step::Done;
 use crate::controller::services::jobs;
 use crate::diff::{self, Counts};
-use crate::publish::Plan;
-use crate::sandbox::{self, CompareJob, Comparison, RenderedFiles, Texts};
+use crate::publish::{Files, Plan};
+use crate::sandbox::{self, CompareJob, Comparison, RenderedFiles};
 
 /// What the plan's commit would change.
 pub async fn planned(attempt: &Attempt<'_>, plan: &Plan, output: &RenderedFiles) -> Result<Done<Comparison>> {
@@ -34,7 +34,7 @@ pub async fn whoever_owns_the_path(attempt: &Attempt<'_>, output: &RenderedFiles
 
 async fn compare(
     attempt: &Attempt<'_>,
-    current: Texts,
+    current: Files,
     output: &RenderedFiles,
     options: diff::Options,
 ) -> Result<Comparison> {
