@@ -1,5 +1,6 @@
 //! The controller, against a real API server and a real git server.
 
+mod connecting;
 mod failures;
 mod faults;
 mod guards;

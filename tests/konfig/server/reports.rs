@@ -112,6 +112,7 @@ fn a_bad_request_gets_a_problem_document() {
         "diff?ref=refs/heads/*",
         "diff?ref=a%00b",
         "diff?ref=a%0Ab",
+        "diff?ref=a%C2%85b",
         &too_long,
     ] {
         report(&controller, route).problem(400);

@@ -1,6 +1,7 @@
 //! A real etcd and kube-apiserver on loopback. Every call blocks.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +13,7 @@ use reqwest::Method;
 use reqwest::blocking::Client;
 use serde_json::{Value, json};
 
+use super::certificates::Certificate;
 use super::daemon::{AtExit, Daemon, free_port};
 use super::project::{Run, checkout};
 use super::tools;
@@ -42,7 +44,7 @@ pub struct Cluster {
     _cleanup: AtExit,
     folder: PathBuf,
     etcd_url: String,
-    port: u16,
+    address: SocketAddr,
     http: Client,
     names: AtomicUsize,
     users: AtomicUsize,
@@ -58,9 +60,15 @@ impl Cluster {
 
     /// A private one, for a test that stops it or changes what is cluster-wide.
     pub fn start() -> Cluster {
+        Cluster::start_at("127.0.0.1", &Certificate::authority(None))
+    }
+
+    /// A private one at this loopback address. `authority` signs its certificate, and is all that kubeconfigs trust.
+    pub fn start_at(ip: &str, authority: &Certificate) -> Cluster {
         let folder = tempfile::Builder::new().prefix("konfig-cluster-").tempdir().unwrap().keep();
         let cleanup = AtExit::remove(&folder);
         write_credentials(&folder);
+        write_certificates(&folder, ip, authority);
         let (etcd, etcd_url) = start_etcd(&folder);
         let cluster = Cluster {
             api_server: Mutex::default(),
@@ -68,7 +76,7 @@ impl Cluster {
             _cleanup: cleanup,
             folder,
             etcd_url,
-            port: free_port(),
+            address: SocketAddr::new(ip.parse().unwrap(), free_port()),
             http: Client::builder().no_proxy().danger_accept_invalid_certs(true).timeout(DEADLINE).build().unwrap(),
             names: AtomicUsize::new(0),
             users: AtomicUsize::new(0),
@@ -88,10 +96,11 @@ impl Cluster {
         let mut command = tools::command("kube-apiserver");
         command.current_dir(&self.folder).args([
             &format!("--etcd-servers={}", self.etcd_url),
-            &format!("--secure-port={}", self.port),
-            "--bind-address=127.0.0.1",
+            &format!("--secure-port={}", self.address.port()),
+            &format!("--bind-address={}", self.address.ip()),
             "--advertise-address=127.0.0.1",
-            "--cert-dir=certs",
+            "--tls-cert-file=server.crt",
+            "--tls-private-key-file=server.key",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
             "--service-cluster-ip-range=10.0.0.0/16",
@@ -111,7 +120,7 @@ impl Cluster {
     }
 
     pub fn url(&self) -> String {
-        format!("https://127.0.0.1:{}", self.port)
+        format!("https://{}", self.address)
     }
 
     /// The administrator's kubeconfig.
@@ -221,7 +230,7 @@ impl Cluster {
     }
 
     fn write_kubeconfig(&self, path: &Path, token: &str, namespace: &str) {
-        let authority = self.folder.join("certs/apiserver.crt");
+        let authority = self.folder.join("ca.crt");
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -241,6 +250,13 @@ fn write_credentials(folder: &Path) {
     fs::write(folder.join("tokens.csv"), tokens).unwrap();
     let key = EcKey::generate(&EcGroup::from_curve_name(Nid::X9_62_PRIME256V1).unwrap()).unwrap();
     fs::write(folder.join("sa.key"), key.private_key_to_pem().unwrap()).unwrap();
+}
+
+fn write_certificates(folder: &Path, ip: &str, authority: &Certificate) {
+    let server = Certificate::server(authority, ip);
+    fs::write(folder.join("ca.crt"), authority.pem()).unwrap();
+    fs::write(folder.join("server.crt"), server.pem()).unwrap();
+    fs::write(folder.join("server.key"), server.key.private_key_to_pem_pkcs8().unwrap()).unwrap();
 }
 
 fn start_etcd(folder: &Path) -> (Daemon, String) {

@@ -6,14 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use openssl::asn1::Asn1Time;
-use openssl::ec::{EcGroup, EcKey};
-use openssl::hash::MessageDigest;
-use openssl::nid::Nid;
-use openssl::pkey::PKey;
 use openssl::ssl::{SslAcceptor, SslMethod};
-use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
-use openssl::x509::{X509, X509Name};
+
+use super::certificates::Certificate;
 
 pub struct Request {
     pub method: String,
@@ -144,29 +139,9 @@ fn serve(stream: impl Read + Write, handle: &impl Fn(Request) -> Response) -> io
 
 /// For the address 127.0.0.1, but not for the name `localhost`.
 fn self_signed() -> (SslAcceptor, String) {
-    let group = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1).unwrap();
-    let key = PKey::from_ec_key(EcKey::generate(&group).unwrap()).unwrap();
-    let mut name = X509Name::builder().unwrap();
-    name.append_entry_by_text("CN", &format!("test server {}", fastrand::u64(..))).unwrap();
-    let name = name.build();
-    let mut builder = X509::builder().unwrap();
-    builder.set_version(2).unwrap();
-    builder.set_subject_name(&name).unwrap();
-    builder.set_issuer_name(&name).unwrap();
-    builder.set_pubkey(&key).unwrap();
-    builder.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
-    builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
-    builder.append_extension(BasicConstraints::new().ca().build().unwrap()).unwrap();
-    let address = SubjectAlternativeName::new()
-        .ip("127.0.0.1")
-        .dns("git.example.com")
-        .build(&builder.x509v3_context(None, None))
-        .unwrap();
-    builder.append_extension(address).unwrap();
-    builder.sign(&key, MessageDigest::sha256()).unwrap();
-    let certificate = builder.build();
+    let certificate = Certificate::authority(None);
     let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
-    acceptor.set_private_key(&key).unwrap();
-    acceptor.set_certificate(&certificate).unwrap();
-    (acceptor.build(), String::from_utf8(certificate.to_pem().unwrap()).unwrap())
+    acceptor.set_private_key(&certificate.key).unwrap();
+    acceptor.set_certificate(&certificate.x509).unwrap();
+    (acceptor.build(), certificate.pem())
 }

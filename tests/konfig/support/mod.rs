@@ -1,6 +1,7 @@
 //! What the tests share: scratch projects, real servers and the programs they need.
 
 pub mod browser;
+pub mod certificates;
 pub mod charts;
 pub mod cluster;
 pub mod controller;
