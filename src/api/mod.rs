@@ -98,7 +98,7 @@ impl KonfigEnv {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.condition(READY).is_some_and(|ready| ready.status == "True")
+        self.status.as_ref().is_some_and(KonfigEnvStatus::is_ready)
     }
 }
 

@@ -36,6 +36,10 @@ impl KonfigEnvStatus {
     pub fn condition(&self, type_: &str) -> Option<&Condition> {
         self.conditions.iter().flatten().find(|condition| condition.type_ == type_)
     }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition(super::READY).is_some_and(|ready| ready.status == "True")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -46,13 +46,7 @@ impl Args {
             let spans = tracing_subscriber::fmt().with_writer(std::io::stderr).with_span_events(FmtSpan::CLOSE);
             spans.with_ansi(false).with_target(false).with_timer(tracing_subscriber::fmt::time::uptime()).init();
         }
-        let result = self.build();
-        if let Err(failure) = &result
-            && self.log == Log::Json
-        {
-            self.target.print_as_json(failure);
-        }
-        result
+        self.target.printing_failure(self.log == Log::Json, self.build())
     }
 
     fn build(&self) -> Result<()> {

@@ -68,7 +68,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let cannot_start = |error: std::io::Error| cannot("start", error);
         let settings = self.into_settings().map_err(cannot_start)?;
-        // This also tells OpenSSL where the system's CA certificates are, which a kubeconfig without a CA relies on.
+        // It sets environment variables, which is safe only while there is no other thread.
         git::init();
         let _telemetry = telemetry::init()?;
         let runtime = runtime(&settings).map_err(cannot_start)?;

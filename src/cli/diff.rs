@@ -34,11 +34,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let report = self.compare().inspect_err(|failure| {
-            if self.format == Format::Json {
-                self.target.print_as_json(failure);
-            }
-        })?;
+        let report = self.target.printing_failure(self.format == Format::Json, self.compare())?;
         let env = &self.target.env;
         let other = self.against.as_deref().unwrap_or("baseline");
         let differs = report.files.has_differences();

@@ -1,7 +1,7 @@
 //! The arguments that every rendering command shares.
 
 use super::stdout::say;
-use crate::base::failure::Failure;
+use crate::base::failure::Result;
 use crate::world::RenderContext;
 
 #[derive(clap::Args)]
@@ -31,9 +31,13 @@ impl EnvArgs {
         }
     }
 
-    /// Prints a failure as the one JSON value that `--log json` and `--format json` promise on standard output.
-    pub fn print_as_json(&self, failure: &Failure) {
-        say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
+    /// Passes `result` on. With `is_json`, it first prints a failure as the one JSON value that `--log json` and
+    /// `--format json` promise on standard output.
+    pub fn printing_failure<T>(&self, is_json: bool, result: Result<T>) -> Result<T> {
+        if is_json && let Err(failure) = &result {
+            say(serde_json::json!({"env": self.env, "error": failure.tag, "message": failure.summary()}));
+        }
+        result
     }
 }
 

@@ -18,11 +18,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let graph = self.graph().inspect_err(|failure| {
-            if self.format == Format::Json {
-                self.target.print_as_json(failure);
-            }
-        })?;
+        let graph = self.target.printing_failure(self.format == Format::Json, self.graph())?;
         say(graph.format(self.format));
         Ok(())
     }

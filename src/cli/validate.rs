@@ -58,11 +58,7 @@ fn parse_silence(text: &str) -> Result<String, String> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let is_json = self.format == Format::Json;
-        let report = self.validate().inspect_err(|failure| {
-            if is_json {
-                self.target.print_as_json(failure);
-            }
-        })?;
+        let report = self.target.printing_failure(is_json, self.validate())?;
         if is_json {
             self.print_json(&report);
         }

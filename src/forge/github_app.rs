@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use crate::base::git_url::RemoteUrl;
-use crate::git::{ErrorKind, GitError, Keys, Login, Route, TokenSource, check_host};
+use crate::git::{ErrorKind, GitError, Keys, Login, Route, TokenSource, check_host_of};
 
 type Result<T, E = GitError> = std::result::Result<T, E>;
 
@@ -64,9 +64,7 @@ pub fn read(keys: Keys, url: &RemoteUrl, allowed_hosts: Option<&[String]>) -> Re
     let api = Url::parse(api.as_deref().unwrap_or("https://api.github.com")).ok();
     let api = api.filter(|api| matches!(api.scheme(), "http" | "https"));
     let api = api.ok_or_else(|| GitError::authentication("the GitHub App's base URL is not an http(s) URL"))?;
-    let host = api.host_str().unwrap_or_default();
-    let port = api.port_or_known_default().unwrap_or_default();
-    check_host(allowed_hosts, "the GitHub App's token endpoint", host, port)?;
+    check_host_of(allowed_hosts, "the GitHub App's token endpoint", &api)?;
     Ok(Some(Box::new(App {
         id,
         key,

@@ -28,7 +28,7 @@ pub use objects::odb::{Objects, init};
 pub use objects::signing::Signer;
 pub use objects::tree_source::TreeSource;
 pub use remote::credentials::{Login, Route, TokenSource};
-pub use remote::hosts::check_host;
+pub use remote::hosts::check_host_of;
 pub use remote::listing::Revision;
 pub use remote::protocol::WORKER_SUBCOMMAND;
 pub use remote::ref_name::{is_branch_name, is_ref_name};

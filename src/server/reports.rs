@@ -61,6 +61,7 @@ impl<F> Requested<ReportQuery<F>> {
         let update =
             Action { verb: "update", namespace: self.env.namespace().to_owned(), name: self.env.name().to_owned() };
         server.reviews.require(&self.caller, &update).await?;
+        // Git allows control characters beyond ASCII in a ref, and so does `target.branch`. A request may not hold them.
         if reference.len() > LONGEST_REF || reference.contains(char::is_control) || !is_ref_name(reference) {
             return Err(Problem::bad_request(
                 "ref must be a branch, a tag, a commit id or a full ref such as refs/pull/7/head",

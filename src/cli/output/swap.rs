@@ -10,6 +10,7 @@ use rustix::io::Errno;
 
 use super::{is_cluster_folder, parallel};
 use crate::base::failure::{Failure, Result};
+use crate::manifest::object::folder_of;
 use crate::manifest::{File, Rendered};
 use crate::pipeline::Project;
 use crate::world::RenderContext;
@@ -56,7 +57,7 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 /// Writes the new tree to `staged`. With `keeps_clusters`, it also gets the cluster folders of the old tree.
 fn stage(staged: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::Result<()> {
     fs::create_dir_all(staged)?;
-    let folders: Vec<_> = rendered.files.chunk_by(|a, b| folder_and_name(a).0 == folder_and_name(b).0).collect();
+    let folders: Vec<_> = rendered.files.chunk_by(|a, b| folder_of(&a.path) == folder_of(&b.path)).collect();
     parallel::map(&folders, |files| write_folder(staged, files))?;
     if keeps_clusters && let Ok(entries) = fs::read_dir(&rendered.out_dir) {
         for entry in entries {
@@ -70,14 +71,10 @@ fn stage(staged: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::Result
     Ok(())
 }
 
-fn folder_and_name(file: &File) -> (&str, &str) {
-    file.path.rsplit_once('/').unwrap_or(("", &file.path))
-}
-
 /// Writes `files`, which must all lie in the same folder.
 fn write_folder(staged: &Path, files: &[File]) -> io::Result<()> {
     let with_path = |path: &str, error: io::Error| io::Error::new(error.kind(), format!("{path}: {error}"));
-    let relative = files.first().map_or("", |file| folder_and_name(file).0);
+    let relative = files.first().map_or("", |file| folder_of(&file.path));
     let path = staged.join(relative);
     fs::create_dir_all(&path).map_err(|error| with_path(relative, error))?;
     let folder = fs::File::open(&path).map_err(|error| with_path(relative, error))?;
@@ -88,7 +85,7 @@ fn write_folder(staged: &Path, files: &[File]) -> io::Result<()> {
 }
 
 fn write_file(folder: &fs::File, file: &File) -> io::Result<()> {
-    let (_, name) = folder_and_name(file);
+    let name = file.path.rsplit('/').next().unwrap_or_default();
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let created = rustix::fs::openat(folder, name, flags, Mode::RUSR | Mode::WUSR)?;
     fs::File::from(created).write_all(file.text.as_bytes())

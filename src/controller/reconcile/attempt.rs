@@ -27,11 +27,8 @@ impl Attempt<'_> {
         self.since.elapsed()
     }
 
-    /// Changes with the spec, with konfig's annotations, and with any source of `spec.envFrom`.
     pub fn request_digest(&self) -> [u8; 32] {
-        let mut digest = self.env.request_digest();
-        self.variables.add_versions_to(&mut digest);
-        digest.bytes()
+        self.variables.request_digest(self.env).bytes()
     }
 
     pub async fn publish_request(&self, path: &str) -> Result<PublishRequest> {

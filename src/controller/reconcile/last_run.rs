@@ -66,8 +66,8 @@ impl LastRun {
     }
 
     /// The same run, with its outcome carried over to newer commits.
-    pub fn with_outcome(self, outcome: Outcome) -> Self {
-        LastRun { outcome, ..self }
+    pub fn with_outcome(&self, outcome: Outcome) -> Self {
+        LastRun { outcome, ..*self }
     }
 
     pub fn check_source(&self, request: &[u8; 32], commit: CommitId, now: Instant) -> SourceCheck<'_> {

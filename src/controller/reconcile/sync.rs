@@ -39,7 +39,7 @@ async fn sync_once(env: &KonfigEnv, services: &Services, state: &EnvState, since
         match check(&attempt, last_run).await {
             Ok(LastOutcome::Holds { target_tip }) => {
                 carried_over.target_tip = target_tip;
-                state.remember(last_run.clone().with_outcome(carried_over.clone()));
+                state.remember(last_run.with_outcome(carried_over.clone()));
                 return carried_over;
             }
             Ok(LastOutcome::Stale) => {}

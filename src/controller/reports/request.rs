@@ -15,7 +15,7 @@ use crate::controller::services::variables::Variables;
 use crate::diff;
 use crate::git::{Revision, Snapshot};
 use crate::publish::{Files, RenderedCommit};
-use crate::sandbox::{self, CheckedRender, CompareJob, RenderedFiles};
+use crate::sandbox::{self, CheckedRender, CompareJob};
 use crate::telemetry::Stage;
 
 const HISTORY_LENGTH: usize = 20;
@@ -47,7 +47,8 @@ impl Request<'_> {
     pub async fn diff(&self, format: diff::Format) -> Result<String> {
         let (current, next, options) = if self.is_about_pending_change() {
             let output = &self.render().await?.output;
-            (self.files_at_tip(output).await?, output.files.clone(), output.preview_options.clone())
+            let current = self.services.files_replaced_by(self.env, output, MAX_AGE).await?;
+            (current, output.files.clone(), output.preview_options.clone())
         } else {
             let (before, after) = self.last_published().await?;
             (before, after, diff::Options::default())
@@ -87,8 +88,7 @@ impl Request<'_> {
     }
 
     fn cache_key(&self, source: &Snapshot, variables: &Variables) -> [u8; 32] {
-        let mut key = self.env.request_digest();
-        variables.add_versions_to(&mut key);
+        let mut key = variables.request_digest(self.env);
         key.add(source.commit.to_string()).add([u8::from(self.gets_secrets())]);
         // Validation of one commit can change, with the cluster's CRDs or kubeconform's schemas. Once status shows that,
         // the report must not be older.
@@ -127,12 +127,6 @@ impl Request<'_> {
     async fn fetch(&self, revision: &Revision) -> Result<Snapshot> {
         let repository = self.services.source_repository(self.env).await?;
         Ok(repository.fetch_for_report(revision, MAX_AGE).await?)
-    }
-
-    /// The files on the target branch that `output` would replace.
-    async fn files_at_tip(&self, output: &RenderedFiles) -> Result<Files> {
-        let target = self.services.target(self.env, &output.path).await?;
-        Ok(target.current(&jobs::output_tree(output)?, MAX_AGE).await?)
     }
 
     /// The env's files before and after the rendered commit that status names.

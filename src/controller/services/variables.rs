@@ -65,6 +65,13 @@ impl Variables {
         mask_of(secrets.flat_map(|source| source.content.data.values()).filter_map(|value| str::from_utf8(value).ok()))
     }
 
+    /// Changes with the spec, with konfig's annotations, and with any source of `spec.envFrom`.
+    pub fn request_digest(&self, env: &KonfigEnv) -> Digest {
+        let mut digest = env.request_digest();
+        self.add_versions_to(&mut digest);
+        digest
+    }
+
     /// Adds the version of each source, and never a value: the digest ends up in the marker, which others can read.
     pub fn add_versions_to(&self, digest: &mut Digest) {
         digest.add(self.sources.len().to_string());

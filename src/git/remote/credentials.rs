@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use super::hosts::check_host;
+use super::hosts::check_host_of;
 use super::known_hosts::{self, HostKey};
 use crate::base::git_url::RemoteUrl;
 use crate::base::mask::Mask;
@@ -174,8 +174,6 @@ fn read_route(keys: Keys, allowed_hosts: Option<&[String]>) -> Result<Route> {
     let Some(proxy) = &route.proxy else { return Ok(route) };
     let proxy = url::Url::parse(proxy).ok().filter(|proxy| matches!(proxy.scheme(), "http" | "https"));
     let proxy = proxy.ok_or_else(|| GitError::authentication("the Secret's `proxy` is not an http(s) URL"))?;
-    let host = proxy.host_str().unwrap_or_default();
-    let port = proxy.port_or_known_default().unwrap_or_default();
-    check_host(allowed_hosts, "the Secret's `proxy`", host, port)?;
+    check_host_of(allowed_hosts, "the Secret's `proxy`", &proxy)?;
     Ok(Route { proxy: Some(proxy.into()), ..route })
 }

@@ -17,8 +17,12 @@ pub fn parse_allowed_url(url: &str, allowed_hosts: Option<&[String]>, allow_loca
     Ok(url)
 }
 
-/// Fails unless `--allowed-hosts` allows the host. `what` names the thing whose host it is, for the error message.
-pub fn check_host(allowed: Option<&[String]>, what: &str, host: &str, port: u16) -> Result<()> {
+/// Fails unless `--allowed-hosts` allows the host of `url`. `what` says what the URL is for, for the error message.
+pub fn check_host_of(allowed: Option<&[String]>, what: &str, url: &url::Url) -> Result<()> {
+    check_host(allowed, what, url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+fn check_host(allowed: Option<&[String]>, what: &str, host: &str, port: u16) -> Result<()> {
     if allowed.is_none_or(|allowed| hosts::is_allowed(allowed, host, Some(port))) {
         return Ok(());
     }

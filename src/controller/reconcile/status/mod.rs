@@ -49,9 +49,8 @@ pub fn progressing(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus
 /// The status of a suspended env. It stays Ready if it was, and the conditions of its steps stay as they were, with the
 /// generation that they were observed at.
 pub fn suspended(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
-    let was_ready = before.condition(READY).is_some_and(|ready| ready.status == "True");
     let message = "suspended: nothing is polled or published".to_owned();
-    let ready = NewCondition::new(READY, if was_ready { "True" } else { "False" }, reason::SUSPENDED, message);
+    let ready = NewCondition::new(READY, if before.is_ready() { "True" } else { "False" }, reason::SUSPENDED, message);
     let mut conditions = stamp(env, before, vec![ready]);
     conditions.extend(Step::conditions().into_iter().filter_map(|type_| before.condition(type_).cloned()));
     let observed_generation = env.metadata.generation;
