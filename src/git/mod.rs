@@ -18,6 +18,7 @@ pub mod worker;
 pub use blocking::blocking;
 pub use error::{ErrorKind, GitError};
 pub use mirror::client::{Git, Settings};
+pub use mirror::freshness::Freshness;
 pub use mirror::push::PushOutcome;
 pub use mirror::repository::Repository;
 pub use mirror::snapshot::Snapshot;

@@ -1,7 +1,5 @@
 //! Decides whether a render may be committed, and whether it needs to be.
 
-use std::time::Duration;
-
 use super::marker::{Marker, Owner};
 use super::output_tree::{Files, OutputTree};
 use super::ownership::{self, Claim, Findings};
@@ -9,7 +7,7 @@ use super::promoter_metadata;
 use super::request::PublishRequest;
 use super::target_folder::{Fingerprint, TargetFolder};
 use crate::base::failure::Result;
-use crate::git::{Revision, Snapshot};
+use crate::git::{Freshness, Revision, Snapshot};
 use crate::source::Inputs;
 
 pub struct Plan {
@@ -39,15 +37,15 @@ pub async fn plan<Gone: Future<Output = Result<bool>>>(
     output: OutputTree,
     input_digest: String,
     inputs: &Inputs,
-    max_age: Duration,
+    freshness: Freshness,
     is_gone: impl Fn(Owner) -> Gone,
 ) -> Result<Plan> {
     request.source.check()?;
-    let tip = request.target.tip(max_age).await?;
+    let tip = request.target.tip(freshness).await?;
     let (found, lacks_metadata) = inspect(&request, &output, inputs, tip.clone()).await?;
     if let Some(tip) = &tip
         && let Err(refusal) = ownership::check_rights(claim_of(&request), &found, tip.commit, is_gone).await
-        && !is_adopted(&request, &output, &found.folder, max_age).await?
+        && !is_adopted(&request, &output, &found.folder, freshness).await?
     {
         return Err(refusal);
     }
@@ -91,11 +89,11 @@ async fn is_adopted(
     request: &PublishRequest,
     output: &OutputTree,
     now: &TargetFolder,
-    max_age: Duration,
+    freshness: Freshness,
 ) -> Result<bool> {
     let Some(commit) = &request.adopt else { return Ok(false) };
     let revision = Revision::Commit(commit.trim().to_owned());
-    let Some(adopted) = request.target.repository.find(&revision, max_age).await? else { return Ok(false) };
+    let Some(adopted) = request.target.repository.find(&revision, freshness).await? else { return Ok(false) };
     let (overwritten, output) = (now.overwritten_by(output), output.clone());
     request.target.read(Some(adopted), move |_, _, then| Ok(then.overwritten_by(&output) == overwritten)).await
 }

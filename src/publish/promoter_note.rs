@@ -1,13 +1,11 @@
 //! The git note by which GitOps Promoter learns of a source commit that changed no output, and so made no commit.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::commit::Chain;
 use super::push_queue::{MAX_RACES, PushQueue, contended, pause};
 use super::request::PublishRequest;
-use crate::git::{CommitId, Entry, GitError, PushOutcome, Revision, Snapshot, blocking};
+use crate::git::{CommitId, Entry, Freshness, GitError, PushOutcome, Revision, Snapshot, blocking};
 
 pub const NOTES: &str = "refs/notes/hydrator.metadata";
 
@@ -15,11 +13,11 @@ pub const NOTES: &str = "refs/notes/hydrator.metadata";
 /// to the one ref [`NOTES`], so they take turns at `queue`.
 pub async fn update(request: &PublishRequest, queue: &PushQueue) -> Result<(), GitError> {
     let repository = &request.target.repository;
-    let Some(tip) = request.target.tip(Duration::MAX).await?.map(|tip| tip.commit) else { return Ok(()) };
+    let Some(tip) = request.target.tip(Freshness::Any).await?.map(|tip| tip.commit) else { return Ok(()) };
     let _turn = queue.turn.lock().await;
     for races_lost in 0..MAX_RACES {
         pause(races_lost).await;
-        let notes = repository.find(&Revision::Any(NOTES.to_owned()), Duration::MAX).await?;
+        let notes = repository.find(&Revision::Any(NOTES.to_owned()), Freshness::Any).await?;
         let request = request.clone();
         let Chain { objects, base, commits, .. } = blocking(move || write(&request, notes.as_ref(), tip)).await?;
         if repository.push(NOTES, base, &commits, objects).await? == PushOutcome::Landed {

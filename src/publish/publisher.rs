@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use super::commit::{Change, is_published, target_changed};
 use super::marker::{self, Marker};
@@ -16,7 +15,7 @@ use super::target_folder::TargetFolder;
 use crate::base::failure::Result;
 use crate::base::lock;
 use crate::diff::Counts;
-use crate::git::{CommitId, Snapshot};
+use crate::git::{CommitId, Freshness, Snapshot};
 
 /// When more refs than this are known, those that nobody is using are forgotten.
 const MAX_REFS: usize = 8192;
@@ -72,8 +71,8 @@ impl Publisher {
 
     /// Whether the target folder is still as it was published. If so, it also points Promoter's note at the request's
     /// source commit. So call it only when that commit gives the same output.
-    pub async fn confirm(&self, request: &PublishRequest, published: &Published, max_age: Duration) -> Result<bool> {
-        let tip = request.target.tip(max_age).await?;
+    pub async fn confirm(&self, request: &PublishRequest, published: &Published, freshness: Freshness) -> Result<bool> {
+        let tip = request.target.tip(freshness).await?;
         let is_our_commit = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);
         if is_our_commit && request.promoter.is_none() {
             return Ok(true);
@@ -95,7 +94,7 @@ impl Publisher {
             return Ok(Published { commit, marker });
         }
         // An earlier push has put the change there already.
-        let tip = target.tip(Duration::MAX).await?.ok_or_else(target_changed)?;
+        let tip = target.tip(Freshness::Any).await?.ok_or_else(target_changed)?;
         Ok(Published { commit: target.commit_that_wrote(&marker, &tip).await?, marker })
     }
 

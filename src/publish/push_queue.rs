@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use super::commit::{Chain, Change, target_changed};
 use crate::base::failure::Result;
 use crate::base::lock;
-use crate::git::{CommitId, ErrorKind, GitError, PushOutcome, blocking};
+use crate::git::{CommitId, ErrorKind, Freshness, GitError, PushOutcome, blocking};
 
 /// How many races against other writers a push may lose before the env backs off.
 pub const MAX_RACES: u32 = 8;
@@ -83,7 +83,7 @@ async fn push_together(changes: &[Arc<Change>]) -> Result<Vec<PushResult>, GitEr
         pause(races_lost).await;
         // A ref listing of any age will do. Our own pushes keep it current, and if another writer has moved the branch,
         // the push notices.
-        let tip = target.tip(Duration::MAX).await?;
+        let tip = target.tip(Freshness::Any).await?;
         let changes = changes.to_vec();
         let (chain, outcomes) = blocking(move || {
             let mut chain = Chain::on(tip.as_ref())?;

@@ -1,7 +1,5 @@
 //! A path on a branch, and what can be read from it without owning it.
 
-use std::time::Duration;
-
 use super::contents::Contents;
 use super::marker::{Marker, Owner};
 use super::message::{RenderedCommit, rendered_by};
@@ -10,7 +8,7 @@ use super::path::TargetPath;
 use super::target_folder::TargetFolder;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::git::{
-    CommitId, CommitInfo, Entry, GitError, Objects, Repository, Revision, Snapshot, blocking, is_branch_name,
+    CommitId, CommitInfo, Entry, Freshness, GitError, Objects, Repository, Revision, Snapshot, blocking, is_branch_name,
 };
 
 /// How far back a branch is read, step by step, to find the commit that wrote a marker.
@@ -39,9 +37,9 @@ impl Target {
         format!("refs/heads/{}", self.branch)
     }
 
-    /// The branch's newest commit, by a ref listing no older than `max_age`. `None` if the branch does not exist yet.
-    pub(super) async fn tip(&self, max_age: Duration) -> Result<Option<Snapshot>, GitError> {
-        self.repository.find(&Revision::Branch(self.branch.clone()), max_age).await
+    /// The branch's newest commit. `None` if the branch does not exist yet.
+    pub(super) async fn tip(&self, freshness: Freshness) -> Result<Option<Snapshot>, GitError> {
+        self.repository.find(&Revision::Branch(self.branch.clone()), freshness).await
     }
 
     /// Runs `work` off the async threads, with the commit's objects, its root, and the target folder as it is there.
@@ -59,8 +57,8 @@ impl Target {
     }
 
     /// The files that `output` would replace. No rule of ownership is applied.
-    pub async fn current(&self, output: &OutputTree, max_age: Duration) -> Result<Files> {
-        self.files_at(self.tip(max_age).await?, output.clone()).await
+    pub async fn current(&self, output: &OutputTree, freshness: Freshness) -> Result<Files> {
+        self.files_at(self.tip(freshness).await?, output.clone()).await
     }
 
     async fn files_at(&self, commit: Option<Snapshot>, output: OutputTree) -> Result<Files> {
@@ -70,7 +68,7 @@ impl Target {
     /// The env's files before and after one of its commits.
     pub async fn change(&self, rendered_commit: CommitId) -> Result<(Files, Files)> {
         let fetch =
-            async |commit: CommitId| self.repository.fetch(&Revision::Commit(commit.to_string()), Duration::ZERO).await;
+            async |commit: CommitId| self.repository.fetch(&Revision::Commit(commit.to_string()), Freshness::Now).await;
         let after = fetch(rendered_commit).await?;
         let before = match after.open()?.commit(rendered_commit)?.parents.first() {
             Some(parent) => Some(fetch(*parent).await?),
@@ -81,8 +79,8 @@ impl Target {
     }
 
     /// The owner's latest commits, newest first.
-    pub async fn history(&self, owner: &Owner, limit: usize, max_age: Duration) -> Result<Vec<RenderedCommit>> {
-        let Some(tip) = self.tip(max_age).await? else { return Ok(Vec::new()) };
+    pub async fn history(&self, owner: &Owner, limit: usize, freshness: Freshness) -> Result<Vec<RenderedCommit>> {
+        let Some(tip) = self.tip(freshness).await? else { return Ok(Vec::new()) };
         let log = self.repository.log(&tip, HISTORY_DEPTH, |log| rendered_by(owner, log).count() >= limit).await?;
         Ok(rendered_by(owner, &log).take(limit).collect())
     }

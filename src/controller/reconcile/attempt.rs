@@ -1,12 +1,12 @@
 //! One env at one source commit: what every step after the fetch works with.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::api::{self, KonfigEnv};
 use crate::base::failure::Result;
 use crate::controller::services::Services;
 use crate::controller::services::variables::Variables;
-use crate::git::{Repository, Snapshot};
+use crate::git::{Freshness, Repository, Snapshot};
 use crate::publish::{Promoter, PublishRequest};
 use crate::source::Inputs;
 
@@ -22,9 +22,9 @@ pub struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// How old a ref listing may be.
-    pub fn max_age(&self) -> Duration {
-        self.since.elapsed()
+    /// How recent a ref listing must be.
+    pub fn freshness(&self) -> Freshness {
+        Freshness::Since(self.since)
     }
 
     pub fn request_digest(&self) -> [u8; 32] {

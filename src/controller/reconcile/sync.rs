@@ -83,7 +83,7 @@ async fn check(attempt: &Attempt<'_>, last_run: &LastRun) -> Result<LastOutcome>
         TargetCheck::Holds => true,
         TargetCheck::HoldsIfUntouched { path, published } => {
             let request = attempt.publish_request(path).await?;
-            attempt.services.publisher.confirm(&request, published, attempt.max_age()).await?
+            attempt.services.publisher.confirm(&request, published, attempt.freshness()).await?
         }
         TargetCheck::Stale => false,
     };

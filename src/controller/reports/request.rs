@@ -1,7 +1,7 @@
 //! One HTTP request about one env.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::sync::SemaphorePermit;
 
@@ -13,14 +13,14 @@ use crate::controller::services::Services;
 use crate::controller::services::jobs::{self, Purpose};
 use crate::controller::services::variables::Variables;
 use crate::diff;
-use crate::git::{Revision, Snapshot};
+use crate::git::{Freshness, Revision, Snapshot};
 use crate::publish::{Files, RenderedCommit};
 use crate::sandbox::{self, CheckedRender, CompareJob};
 use crate::telemetry::Stage;
 
 const HISTORY_LENGTH: usize = 20;
-/// The age that a ref listing may have. Someone who asks for a report has often just pushed, so refs are listed anew.
-const MAX_AGE: Duration = Duration::ZERO;
+/// Someone who asks for a report has often just pushed, so refs are listed anew.
+const FRESHNESS: Freshness = Freshness::Now;
 
 type Result<T, E = ReportError> = std::result::Result<T, E>;
 
@@ -47,7 +47,7 @@ impl Request<'_> {
     pub async fn diff(&self, format: diff::Format) -> Result<String> {
         let (current, next, options) = if self.is_about_pending_change() {
             let output = &self.render().await?.output;
-            let current = self.services.files_replaced_by(self.env, output, MAX_AGE).await?;
+            let current = self.services.files_replaced_by(self.env, output, FRESHNESS).await?;
             (current, output.files.clone(), output.preview_options.clone())
         } else {
             let (before, after) = self.last_published().await?;
@@ -76,7 +76,7 @@ impl Request<'_> {
         };
         let owner = self.services.cluster.owner(self.env).await?;
         let target = self.services.target(self.env, path).await?;
-        Ok(target.history(&owner, HISTORY_LENGTH, MAX_AGE).await?)
+        Ok(target.history(&owner, HISTORY_LENGTH, FRESHNESS).await?)
     }
 
     fn purpose(&self) -> Purpose {
@@ -126,7 +126,7 @@ impl Request<'_> {
 
     async fn fetch(&self, revision: &Revision) -> Result<Snapshot> {
         let repository = self.services.source_repository(self.env).await?;
-        Ok(repository.fetch_for_report(revision, MAX_AGE).await?)
+        Ok(repository.fetch_for_report(revision, FRESHNESS).await?)
     }
 
     /// The env's files before and after the rendered commit that status names.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Services;
 use super::variables::{Variables, mask_of};
@@ -13,7 +13,7 @@ use crate::base::git_url;
 use crate::base::mask::Mask;
 use crate::git::Snapshot;
 use crate::manifest::OUTPUT_VERSION;
-use crate::publish::{Files, OutputTree};
+use crate::publish::OutputTree;
 use crate::sandbox::{self, CheckedRender, RenderJob, RenderedFiles, Secrets, Slots, ToolCacheUse};
 use crate::source::Inputs;
 use crate::validate;
@@ -78,12 +78,6 @@ impl Purpose {
 }
 
 impl Services {
-    /// The files at the tip of the target branch that `output` would replace, whoever owns them.
-    pub async fn files_replaced_by(&self, env: &KonfigEnv, output: &RenderedFiles, max_age: Duration) -> Result<Files> {
-        let target = self.target(env, &output.path).await?;
-        target.current(&output_tree(output)?, max_age).await
-    }
-
     /// Renders and validates `source` in the sandbox. Validation sees the cluster's CRDs as of `since` or later.
     pub async fn render(
         &self,

@@ -1,13 +1,15 @@
-//! Turns what a spec says about git into repositories with their credentials, and the author of commits.
+//! Turns what a spec says about git into repositories with their credentials, the target, and the author of commits.
 
 use std::sync::Arc;
 
 use super::Services;
+use super::jobs::output_tree;
 use super::references::{Content, ObjectReference};
 use crate::api::{KonfigEnv, SecretRef};
 use crate::base::failure::Result;
-use crate::git::{Repository, Revision, Signer};
-use crate::publish::{Author, Target};
+use crate::git::{Freshness, Repository, Revision, Signer};
+use crate::publish::{Author, Files, Target};
+use crate::sandbox::RenderedFiles;
 
 /// What `spec.source.ref` names.
 pub fn revision(env: &KonfigEnv) -> Revision {
@@ -28,6 +30,16 @@ impl Services {
     /// The folder `path` on the env's target branch.
     pub async fn target(&self, env: &KonfigEnv, path: &str) -> Result<Target> {
         Target::new(self.target_repository(env).await?, &env.spec.target.branch, path)
+    }
+
+    /// The files at the tip of the target branch that `output` would replace, whoever owns them.
+    pub async fn files_replaced_by(
+        &self,
+        env: &KonfigEnv,
+        output: &RenderedFiles,
+        freshness: Freshness,
+    ) -> Result<Files> {
+        self.target(env, &output.path).await?.current(&output_tree(output)?, freshness).await
     }
 
     pub async fn author(&self, env: &KonfigEnv) -> Result<Author> {

@@ -4,8 +4,9 @@
 
 use std::hash::{DefaultHasher, Hash as _, Hasher as _};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::freshness::Freshness;
 use super::repository::{EarlierFetches, Repository, RevisionLock};
 use super::running_worker::RunningWorker;
 use super::snapshot::Snapshot;
@@ -26,20 +27,20 @@ struct ConnectedWorker {
 }
 
 impl Repository {
-    /// Fetches the commit that `revision` names, according to a ref listing that is no older than `max_age`.
-    pub async fn fetch(&self, revision: &Revision, max_age: Duration) -> Result<Snapshot> {
-        let snapshot = self.find(revision, max_age).await?;
+    /// Fetches the commit that `revision` names, according to a ref listing as recent as `freshness` asks.
+    pub async fn fetch(&self, revision: &Revision, freshness: Freshness) -> Result<Snapshot> {
+        let snapshot = self.find(revision, freshness).await?;
         snapshot.ok_or_else(|| GitError::new(ErrorKind::RefNotFound, format!("{} has no {revision}", self.0.url)))
     }
 
     /// Like [`Self::fetch`], but limited to some of the connections, so that slow downloads cannot hold up publishing.
-    pub async fn fetch_for_report(&self, revision: &Revision, max_age: Duration) -> Result<Snapshot> {
+    pub async fn fetch_for_report(&self, revision: &Revision, freshness: Freshness) -> Result<Snapshot> {
         let _slot = self.0.preview_slots.acquire().await.map_err(GitError::unavailable)?;
-        self.fetch(revision, max_age).await
+        self.fetch(revision, freshness).await
     }
 
     /// Like [`Self::fetch`], but returns `None` if the remote has no such revision.
-    pub async fn find(&self, revision: &Revision, max_age: Duration) -> Result<Option<Snapshot>> {
+    pub async fn find(&self, revision: &Revision, freshness: Freshness) -> Result<Option<Snapshot>> {
         let asked_at = Instant::now();
         let revision_lock = self.revision_lock(revision);
         let mut earlier = revision_lock.lock().await;
@@ -49,10 +50,10 @@ impl Repository {
         {
             return Err(error.clone());
         }
-        let mut found = self.find_once(revision, asked_at, max_age, &mut earlier).await;
+        let mut found = self.find_once(revision, asked_at, freshness, &mut earlier).await;
         if found.as_ref().is_err_and(|error| error.kind == ErrorKind::Damaged) {
             // The damaged store has been discarded, so the second try starts with an empty one.
-            found = self.find_once(revision, asked_at, max_age, &mut earlier).await;
+            found = self.find_once(revision, asked_at, freshness, &mut earlier).await;
         }
         earlier.failure = found.as_ref().err().map(|error| (Instant::now(), error.clone()));
         found
@@ -70,7 +71,7 @@ impl Repository {
         &self,
         revision: &Revision,
         asked_at: Instant,
-        max_age: Duration,
+        freshness: Freshness,
         earlier: &mut EarlierFetches,
     ) -> Result<Option<Snapshot>> {
         if let Some(commit) = revision.exact_commit()
@@ -78,7 +79,7 @@ impl Repository {
         {
             return Ok(Some(snapshot));
         }
-        let (listing, connected) = self.recent_listing(revision, asked_at, max_age).await?;
+        let (listing, connected) = self.recent_listing(revision, asked_at, freshness).await?;
         if let Some(snapshot) = self.find_among_refs(revision, &listing, connected).await? {
             return Ok(Some(snapshot));
         }
@@ -140,9 +141,9 @@ impl Repository {
         &self,
         revision: &Revision,
         asked_at: Instant,
-        max_age: Duration,
+        freshness: Freshness,
     ) -> Result<(Arc<Listing>, Option<ConnectedWorker>)> {
-        let reusable = || self.state().reusable_listing(asked_at, max_age);
+        let reusable = || self.state().reusable_listing(asked_at, freshness);
         if let Some(listing) = reusable() {
             return Ok((listing?, None));
         }

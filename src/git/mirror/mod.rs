@@ -3,6 +3,7 @@
 
 pub mod client;
 mod fetch;
+pub mod freshness;
 mod history;
 mod packs;
 mod process;

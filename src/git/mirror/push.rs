@@ -1,7 +1,8 @@
 //! Pushes commits that were built in memory.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::freshness::Freshness;
 use super::repository::Repository;
 use super::running_worker::RunningWorker;
 use super::state::RefUpdate;
@@ -87,7 +88,7 @@ impl Repository {
         if matches!(error.kind, ErrorKind::Timeout | ErrorKind::Authentication) {
             return Err(error);
         }
-        let Ok(snapshot) = self.find(revision, Duration::ZERO).await else { return Err(error) };
+        let Ok(snapshot) = self.find(revision, Freshness::Now).await else { return Err(error) };
         let tip = snapshot.map(|snapshot| snapshot.commit);
         if tip == Some(new) {
             Ok(PushOutcome::Landed)

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::freshness::Freshness;
 use super::store::Store;
 use crate::git::error::Result;
 use crate::git::objects::format::CommitInfo;
@@ -94,12 +95,14 @@ impl MirrorState {
     ///
     /// If that listing failed, callers who were waiting for it or came just after it get its error, so that they do not
     /// each try a server that is down.
-    pub fn reusable_listing(&self, asked_at: Instant, max_age: Duration) -> Option<Result<Arc<Listing>>> {
+    pub fn reusable_listing(&self, asked_at: Instant, freshness: Freshness) -> Option<Result<Arc<Listing>>> {
         let last = self.last_listing.as_ref()?;
         let is_current = self.invalidated_at.is_none_or(|invalidated_at| invalidated_at < last.started);
         let is_reusable = match last.answer {
-            Ok(_) => is_current && asked_at.duration_since(last.started) <= max_age,
-            Err(_) if is_current => asked_at.duration_since(last.finished) <= max_age.min(FAILURE_MAX_AGE),
+            Ok(_) => is_current && freshness.accepts(last.started, asked_at),
+            Err(_) if is_current => {
+                freshness.accepts(last.finished, asked_at) && asked_at.duration_since(last.finished) <= FAILURE_MAX_AGE
+            }
             Err(_) => asked_at <= last.started,
         };
         is_reusable.then(|| last.answer.clone())
@@ -208,7 +211,24 @@ mod tests {
         let started = Instant::now();
         mirror.invalidate();
         mirror.record_listing(started, listing(1)).unwrap();
-        assert!(mirror.reusable_listing(Instant::now(), MINUTE).is_none());
+        assert!(mirror.reusable_listing(Instant::now(), Freshness::Any).is_none());
+    }
+
+    #[test]
+    fn a_reconcile_reuses_its_own_listing_however_late_it_asks_and_no_older_one() {
+        let mut mirror = MirrorState::default();
+        let started = Instant::now();
+        mirror.record_listing(started, listing(1)).unwrap();
+        let (just_after, much_later) = (started + Duration::from_nanos(1), started + MINUTE);
+        for (freshness, asked_at, is_reused) in [
+            (Freshness::Since(started), much_later, true),
+            (Freshness::Since(just_after), just_after, false),
+            (Freshness::Now, started, true),
+            (Freshness::Now, just_after, false),
+            (Freshness::Any, much_later, true),
+        ] {
+            assert_eq!(mirror.reusable_listing(asked_at, freshness).is_some(), is_reused, "{freshness:?}");
+        }
     }
 
     #[test]
@@ -216,8 +236,8 @@ mod tests {
         let mut mirror = MirrorState::default();
         let started = Instant::now();
         mirror.record_listing(started, Err(GitError::unavailable("down"))).unwrap_err();
-        assert!(mirror.reusable_listing(started, Duration::ZERO).is_some());
-        assert!(mirror.reusable_listing(Instant::now() + Duration::from_secs(1), MINUTE).is_none());
+        assert!(mirror.reusable_listing(started, Freshness::Now).is_some());
+        assert!(mirror.reusable_listing(Instant::now() + Duration::from_secs(1), Freshness::Any).is_none());
     }
 
     #[test]

@@ -27,7 +27,7 @@ pub async fn diff_only(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<
 
 /// What publishing would change, without asking whether the env may write there.
 pub async fn whoever_owns_the_path(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Counts> {
-    let current = attempt.services.files_replaced_by(attempt.env, output, attempt.max_age()).await?;
+    let current = attempt.services.files_replaced_by(attempt.env, output, attempt.freshness()).await?;
     Ok(compare(attempt, current, output, output.preview_options.clone()).await?.counts)
 }
 

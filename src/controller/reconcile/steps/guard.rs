@@ -30,7 +30,7 @@ async fn is_approved(attempt: &Attempt<'_>, inputs: &Inputs) -> Result<bool> {
     if approval.parse::<CommitId>().is_err() {
         return Ok(false);
     }
-    match attempt.repository.find(&Revision::Commit(approval.to_owned()), attempt.max_age()).await? {
+    match attempt.repository.find(&Revision::Commit(approval.to_owned()), attempt.freshness()).await? {
         Some(approved) => Ok(attempt.reads_the_same(inputs, &approved).await),
         None => Ok(false),
     }

@@ -15,7 +15,7 @@ pub async fn plan(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<
     let tree = jobs::output_tree(output)?;
     let input_digest = jobs::input_digest(attempt.env, &attempt.variables, &output.inputs);
     let is_gone = |owner| attempt.services.cluster.is_gone(owner);
-    publish::plan(request, tree, input_digest, &output.inputs, attempt.max_age(), is_gone).await.map(Done::silently)
+    publish::plan(request, tree, input_digest, &output.inputs, attempt.freshness(), is_gone).await.map(Done::silently)
 }
 
 /// Carries out the plan. `counts` goes into the marker and the commit message, if there is a commit.
