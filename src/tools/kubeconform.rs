@@ -8,6 +8,7 @@ use std::{fs, io};
 use tempfile::TempDir;
 
 use super::process;
+use super::tool_dir::temporary_folder;
 use crate::api::reason;
 use crate::base::failure::{Failure, Result};
 use crate::base::mask::without_logins;
@@ -55,9 +56,7 @@ pub fn run<'a>(
 }
 
 fn write<'a>(files: impl Iterator<Item = (&'a str, Cow<'a, str>)>, trust: &Trust) -> io::Result<TempDir> {
-    let parent = trust.confinement().map_or_else(std::env::temp_dir, |confinement| confinement.scratch.clone());
-    fs::create_dir_all(&parent)?;
-    let folder = TempDir::with_prefix_in("konfig-validate-", parent)?;
+    let folder = temporary_folder(trust, "konfig-validate-")?;
     for (path, text) in files {
         let path = folder.path().join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::base::digest::Digest;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::source::program_fingerprint;
-use crate::world::World;
+use crate::world::{Trust, World};
 
 /// Stops the cloud SDKs in sops from using the machine's identity, which is the controller's and not the project's.
 const NO_AMBIENT_IDENTITY: [(&str, &str); 3] = [
@@ -84,11 +84,17 @@ impl<'a> ToolDir<'a> {
         if let Some(folder) = self.folder.get() {
             return Ok(folder.path());
         }
-        let parent = self.world.confinement().map_or_else(std::env::temp_dir, |it| it.scratch.clone());
-        fs::create_dir_all(&parent)?;
-        let folder = TempDir::with_prefix_in("konfig-", parent)?;
+        let folder = temporary_folder(&self.world.surroundings.trust, "konfig-")?;
         Ok(self.folder.get_or_init(|| folder).path())
     }
+}
+
+/// A new folder for a program's files. For confined code it lies in the render's scratch folder, which the controller
+/// removes even if the render is killed.
+pub fn temporary_folder(trust: &Trust, prefix: &str) -> io::Result<TempDir> {
+    let parent = trust.confinement().map_or_else(std::env::temp_dir, |confinement| confinement.scratch.clone());
+    fs::create_dir_all(&parent)?;
+    TempDir::with_prefix_in(prefix, parent)
 }
 
 fn scratch_failure(error: io::Error) -> Failure {
