@@ -123,6 +123,7 @@ spec:
               guards:
                 default:
                   maxDeletionPercent: 50
+                  holdRisks: false
                 description: What is refused or held even though it is valid.
                 properties:
                   allowPlaintextSecrets:
@@ -131,6 +132,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  holdRisks:
+                    default: false
+                    description: Also hold a change that deletes a Namespace, claim, volume, CRD, or a whole app or env, or that gives an Application another destination. Without this, such a change is published with a Warning Event.
+                    type: boolean
                   maxDeletionPercent:
                     default: 50
                     description: A change that deletes more than this share of the

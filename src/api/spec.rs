@@ -235,11 +235,14 @@ pub struct Guards {
     /// annotation `konfig.dev/approve-deletions`.
     #[schemars(range(min = 0, max = 100))]
     pub max_deletion_percent: i32,
+    /// Also hold a change that deletes a Namespace, claim, volume, CRD, or a whole app or env, or that gives an
+    /// Application another destination. Without this, such a change is published with a Warning Event.
+    pub hold_risks: bool,
 }
 
 impl Default for Guards {
     fn default() -> Self {
-        Guards { allow_plaintext_secrets: Vec::new(), max_deletion_percent: 50 }
+        Guards { allow_plaintext_secrets: Vec::new(), max_deletion_percent: 50, hold_risks: false }
     }
 }
 

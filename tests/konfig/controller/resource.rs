@@ -53,7 +53,7 @@ fn the_api_server_fills_in_the_defaults() {
         "suspend": false,
         "mode": "Publish",
         "validation": {"level": "Structural", "ignoreMissingSchemas": false, "denyWarnings": false},
-        "guards": {"maxDeletionPercent": 50},
+        "guards": {"maxDeletionPercent": 50, "holdRisks": false},
         "previews": {"envFrom": false},
     });
     assert_eq!(object["spec"], expected);
