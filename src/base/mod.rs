@@ -3,6 +3,7 @@
 pub mod atomic_file;
 pub mod child;
 pub mod digest;
+pub mod edition;
 pub mod failure;
 pub mod git_url;
 pub mod hosts;

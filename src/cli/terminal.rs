@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
 
 use crate::base::failure::{Failure, Place, Result};
+use crate::manifest::Warning;
 use crate::world::{Observer, Surroundings};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -86,8 +87,8 @@ impl Observer for Terminal {
         self.print(|| _ = writeln!(std::io::stderr(), "{line}"));
     }
 
-    fn warning(&self, text: &str) {
-        self.print(|| warn(text));
+    fn warning(&self, warning: &Warning) {
+        self.print(|| warn(warning));
     }
 
     fn downloading(&self, chart: &str) -> Box<dyn Send> {

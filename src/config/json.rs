@@ -11,7 +11,7 @@ use crate::base::failure::{Failure, Place, Result};
 use crate::base::text;
 
 /// Parses `bytes`, the content of `path`, and checks it against `schema`. Of JSON Schema, only `type`, `properties`,
-/// `additionalProperties`, `required` and `items` are understood. A failure has the tag `tag`.
+/// `additionalProperties`, `required`, `items` and `enum` are understood. A failure has the tag `tag`.
 pub fn decode(tag: &str, path: &Path, bytes: Vec<u8>, schema: &str) -> Result<Json> {
     let file = path.display().to_string();
     let text = text::decode(bytes).map_err(|error| Failure::new(tag, format!("{file}: {error}")))?;
@@ -67,6 +67,11 @@ fn check(json: &Json, schema: &Json, keys: &mut Vec<String>) -> Result<(), Misma
             hint: None,
             keys: keys.clone(),
         });
+    }
+    if let Some(allowed) = schema["enum"].as_array().filter(|allowed| !allowed.contains(json)) {
+        let allowed: Vec<_> = allowed.iter().map(Json::to_string).collect();
+        let reason = format!("{} must be {}, not {json}", name(keys), allowed.join(" or "));
+        return Err(Mismatch { reason, hint: None, keys: keys.clone() });
     }
     for (index, item) in json.as_array().into_iter().flatten().enumerate() {
         keys.push(index.to_string());

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::base::edition::Edition;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::source::{Recorder, append, normalize};
 
@@ -28,6 +29,7 @@ pub struct Config {
     /// The whole file as compact JSON, so that a change of layout alone does not change it.
     #[serde(skip)]
     pub json: String,
+    pub edition: Edition,
     root: String,
     envs: BTreeMap<String, Env>,
     out_dir: OutDir,

@@ -9,8 +9,10 @@ pub mod object;
 pub mod quantity;
 mod rendered;
 pub mod value;
+mod warning;
 pub mod yaml;
 
 pub use field_path::FieldPath;
 pub use identity::Identity;
 pub use rendered::{App, File, Module, OUTPUT_VERSION, Rendered};
+pub use warning::{Check, Warning};

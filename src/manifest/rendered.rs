@@ -1,11 +1,13 @@
 //! The result of a render.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::value::Value;
+use super::warning::Warning;
+use crate::base::edition::Edition;
 use crate::source::Inputs;
 
 /// Increase this whenever a change to konfig could make the same inputs render to different bytes. Output that was
@@ -23,7 +25,8 @@ pub struct Rendered {
     pub applications_folder: Option<String>,
     /// The modules, in the order in which the env lists them. Empty if the env does not use `fromModules`.
     pub modules: Vec<Module>,
-    pub warnings: Vec<String>,
+    pub edition: Edition,
+    pub warnings: BTreeSet<Warning>,
     /// The `metadata.name` of each document that sops or kubeseal encrypted. Its ciphertext differs from run to run.
     pub encrypted: Vec<String>,
     /// Everything that the render read, including konfig.json.

@@ -6,7 +6,7 @@ use crate::manifest::list::take_items;
 use crate::manifest::naming::{self, file_name_for, folder_for};
 use crate::manifest::value::{MAX_DEPTH, Value};
 use crate::manifest::yaml::{self, Dialect};
-use crate::manifest::{App, File};
+use crate::manifest::{App, Check, File};
 use crate::world::World;
 
 pub struct Collector<'a> {
@@ -53,7 +53,8 @@ impl<'a> Collector<'a> {
     }
 
     fn dropped(&self, what: &str) {
-        self.world.warn(&format!("app '{}': {what} gives no file", self.app_name()));
+        let app = self.app_name();
+        self.world.warn(Some(Check::Dropped), app, &format!("app '{app}': {what} gives no file"));
     }
 
     /// A document may hold raw YAML in turn. `depth` counts how deep that goes, which the parser's own limit cannot see.

@@ -83,7 +83,8 @@ impl Project {
         tools.cache.forget_unused();
         let Notes { warnings, modules, encrypted } = world.take_notes();
         let inputs = world.files.inputs();
-        Ok(Rendered { files, apps, applications_folder, modules, warnings, encrypted, inputs, out_dir })
+        let edition = self.config.edition;
+        Ok(Rendered { files, apps, applications_folder, modules, edition, warnings, encrypted, inputs, out_dir })
     }
 
     fn entry(&self, world: &World, env: &str) -> Result<PathBuf> {

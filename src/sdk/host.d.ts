@@ -34,6 +34,10 @@ export function usedFlagOrder(): void
 export function log(text: string): void
 /** A warning of the render; the host adds the `warning:` prefix. */
 export function warn(text: string): void
+/** A warning of a named check, which users can silence or deny. The glob of a silence may match `subject`. */
+export function report(check: "dropped" | "empty-file" | "unknown-option", subject: string, text: string): void
+/** Whether the project's edition has this rule of src/base/edition.rs. */
+export function hasRule(rule: "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder"): boolean
 /** Adds one module to the dependency graph, in list order. Keys are `<Kind>:<name>`. An empty `name` is the group's `provides`. */
 export function recordModule(name: string, needs: readonly string[], provides: readonly string[]): void
 /** Marks plaintext that must not appear in any error, warning or log line. */

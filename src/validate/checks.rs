@@ -1,71 +1,19 @@
-//! The named checks, and how they are silenced. Each can report something that is fine in a given cluster, so a project
-//! may turn it off.
+//! Collects what the named checks find, less what the project has silenced.
 
 use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
+use strum::VariantNames;
 
 use super::{Issue, Report, Severity};
 use crate::api::reason;
 use crate::base::text::nearest;
+pub use crate::manifest::Check;
 use crate::manifest::File;
 use crate::manifest::object::annotation;
 
 /// This annotation silences checks for the object that carries it. Its value is a comma-separated list of their names.
 const ANNOTATION: &str = "konfig.dev/silence";
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Check {
-    NotEmitted,
-    MissingSecret,
-    MissingConfigMap,
-    MissingKey,
-    MissingServiceAccount,
-    MissingClaim,
-    SelectsNoPod,
-    SharedObject,
-    LateProvider,
-    SkippedFile,
-    ReadAsChart,
-    AppTooLarge,
-    ObjectTooLarge,
-    RepeatedObject,
-    ReadAsList,
-    ApplicationSource,
-    UnknownField,
-}
-
-/// Users write these names in their settings and annotations, so they must not change.
-const NAMES: [(Check, &str); 17] = [
-    (Check::NotEmitted, "not-emitted"),
-    (Check::MissingSecret, "missing-secret"),
-    (Check::MissingConfigMap, "missing-configmap"),
-    (Check::MissingKey, "missing-key"),
-    (Check::MissingServiceAccount, "missing-serviceaccount"),
-    (Check::MissingClaim, "missing-claim"),
-    (Check::SelectsNoPod, "selects-no-pod"),
-    (Check::SharedObject, "shared-object"),
-    (Check::LateProvider, "late-provider"),
-    (Check::SkippedFile, "skipped-file"),
-    (Check::ReadAsChart, "read-as-chart"),
-    (Check::AppTooLarge, "app-too-large"),
-    (Check::ObjectTooLarge, "object-too-large"),
-    (Check::RepeatedObject, "repeated-object"),
-    (Check::ReadAsList, "read-as-list"),
-    (Check::ApplicationSource, "application-source"),
-    (Check::UnknownField, "unknown-field"),
-];
-
-impl Check {
-    fn name(self) -> &'static str {
-        NAMES.iter().find(|(check, _)| *check == self).map_or("", |(_, name)| name)
-    }
-
-    /// Whether a finding of this check means that Argo CD would drop an object, or fail to read the whole app.
-    pub fn loses_objects(self) -> bool {
-        matches!(self, Check::SkippedFile | Check::ReadAsChart | Check::AppTooLarge)
-    }
-}
 
 /// A setting that turns a check off. `<check>` silences all of its findings, and `<check>:<glob>` only those whose file
 /// or subject matches the glob.
@@ -82,9 +30,9 @@ impl FromStr for Silence {
             Some((name, glob)) => (name, Some(glob)),
             None => (text, None),
         };
-        let Some((check, _)) = NAMES.into_iter().find(|(_, known)| *known == name) else {
-            let names = NAMES.map(|(_, name)| name);
-            let hint = match nearest(name, names) {
+        let Ok(check) = name.parse() else {
+            let names = Check::VARIANTS;
+            let hint = match nearest(name, names.iter().copied()) {
                 Some(meant) => format!("did you mean '{meant}'?"),
                 None => format!("they are {}", names.join(", ")),
             };
@@ -137,14 +85,10 @@ impl Findings {
         }
     }
 
-    /// Removes and returns all that was found since the last call, sorted by file. `severity` rates each check.
-    pub fn take(&mut self, severity: impl Fn(Check) -> Severity) -> Vec<Issue> {
+    /// Removes what the `wanted` checks have found, and gives it as issues of this severity, sorted by file.
+    pub fn take(&mut self, wanted: impl Fn(Check) -> bool, severity: Severity) -> Vec<Issue> {
         self.found.sort_by(|(_, a), (_, b)| a.file.cmp(&b.file));
-        let named = |(check, issue): (Check, Issue)| Issue {
-            severity: severity(check),
-            check: Some(check.name().into()),
-            ..issue
-        };
-        self.found.drain(..).map(named).collect()
+        let named = |(check, issue): (Check, Issue)| Issue { severity, check: Some(check.name().into()), ..issue };
+        self.found.extract_if(.., |(check, _)| wanted(*check)).map(named).collect()
     }
 }

@@ -10,8 +10,6 @@ mod report;
 mod schema;
 mod structural;
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 pub use argocd::Destination;
@@ -21,7 +19,7 @@ pub use schema::Crd;
 
 use self::checks::{Check, Findings};
 use crate::api::reason;
-use crate::manifest::{File, Identity, Rendered};
+use crate::manifest::{File, Identity, Rendered, Warning};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
@@ -60,27 +58,32 @@ pub fn check(rendered: &Rendered, options: &Options) -> Report {
     argocd::check(rendered, options.destination.as_ref(), &mut findings);
     references::check(rendered, &mut findings);
     let loses_objects = |check: Check| options.destination.is_some() && check.loses_objects();
-    let mut found = findings.take(|check| if loses_objects(check) { Severity::Error } else { Severity::Warning });
-    let warnings: Vec<_> = found.extract_if(.., |issue| issue.severity == Severity::Warning).collect();
-    report.add(reason::STRUCTURAL_VALIDATION_FAILED, found);
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, findings.take(loses_objects, Severity::Error));
 
     if options.schema {
         let (issues, coverage) = schema::check(&rendered.files, &options.crds, &mut findings);
-        report.add(reason::SCHEMA_VALIDATION_FAILED, issues.into_iter().chain(findings.take(|_| Severity::Error)));
+        let unknown_fields = findings.take(|check| check == Check::UnknownField, Severity::Error);
+        report.add(reason::SCHEMA_VALIDATION_FAILED, issues.into_iter().chain(unknown_fields));
         report.schema = Some(coverage);
     }
     // Warnings are added last, so that `WarningsDenied` is the reason only if nothing else failed.
-    let severity = if options.deny_warnings { Severity::Error } else { Severity::Warning };
-    report.add(reason::WARNINGS_DENIED, warnings.into_iter().map(|issue| Issue { severity, ..issue }));
-    report.issues.extend(render_warnings(rendered));
+    let unnamed = add_render_warnings(rendered, &mut findings);
+    let is_denied = |check: Check| options.deny_warnings && check.can_be_denied(rendered.edition);
+    report.add(reason::WARNINGS_DENIED, findings.take(is_denied, Severity::Error));
+    report.issues.extend(findings.take(|_| true, Severity::Warning).into_iter().chain(unnamed));
     report
 }
 
-/// The warnings of the render itself, as issues, for readers of the report who do not see the render's standard error.
-/// They name no file, and `deny_warnings` does not make them errors.
-fn render_warnings(rendered: &Rendered) -> impl Iterator<Item = Issue> {
-    let distinct: BTreeSet<_> = rendered.warnings.iter().collect();
-    distinct.into_iter().map(|warning| Issue { severity: Severity::Warning, ..Issue::error("", "", warning) })
+/// Makes findings of the render's own warnings, which name no file. Gives those that belong to no check, as issues.
+fn add_render_warnings(rendered: &Rendered, findings: &mut Findings) -> Vec<Issue> {
+    let mut unnamed = Vec::new();
+    for Warning { check, subject, message } in &rendered.warnings {
+        match check {
+            Some(check) => findings.in_folder(*check, "", subject, message.clone()),
+            None => unnamed.push(Issue { severity: Severity::Warning, ..Issue::error("", "", message) }),
+        }
+    }
+    unnamed
 }
 
 /// The identity that the object will have in the cluster. An object without a namespace gets that of its app.

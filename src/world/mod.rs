@@ -2,15 +2,17 @@
 
 mod surroundings;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use self::surroundings::{Confinement, Observer, RenderContext, Surroundings, ToolCacheSettings, Trust};
+use crate::base::edition::Edition;
 use crate::base::failure::Failure;
 use crate::base::lock;
 use crate::base::mask::Mask;
 use crate::config::Config;
-use crate::manifest::Module;
+use crate::manifest::{Check, Module, Warning};
 use crate::source::{Recorder, normalize};
 
 /// Project code reaches files, variables and the log only through this, so that every read is recorded and every
@@ -18,6 +20,7 @@ use crate::source::{Recorder, normalize};
 pub struct World {
     pub files: Arc<Recorder>,
     pub surroundings: Surroundings,
+    pub edition: Edition,
     working_folder: PathBuf,
     notes: Mutex<Notes>,
     mask: Mutex<Mask>,
@@ -26,7 +29,7 @@ pub struct World {
 /// What a render reports beside its files. [`Rendered`](crate::manifest::Rendered) describes each field.
 #[derive(Default)]
 pub struct Notes {
-    pub warnings: Vec<String>,
+    pub warnings: BTreeSet<Warning>,
     pub modules: Vec<Module>,
     pub encrypted: Vec<String>,
 }
@@ -40,6 +43,7 @@ impl World {
         Arc::new(World {
             files: Arc::new(files),
             surroundings,
+            edition: config.edition,
             working_folder,
             notes: Mutex::default(),
             mask: Mutex::default(),
@@ -76,10 +80,12 @@ impl World {
         self.surroundings.observer.log(&line);
     }
 
-    pub fn warn(&self, text: &str) {
-        let text = lock(&self.mask).apply(text);
-        self.surroundings.observer.warning(&text);
-        lock(&self.notes).warnings.push(text);
+    /// [`Warning`] describes the arguments. A warning that has been given already is not repeated.
+    pub fn warn(&self, check: Option<Check>, subject: &str, message: &str) {
+        let warning = Warning { check, subject: subject.to_owned(), message: lock(&self.mask).apply(message) };
+        if lock(&self.notes).warnings.insert(warning.clone()) {
+            self.surroundings.observer.warning(&warning);
+        }
     }
 
     /// From now on, `plaintext` is masked in every log line, warning and failure.

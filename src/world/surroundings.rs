@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::failure::{Failure, Kind, Result};
+use crate::manifest::Warning;
 use crate::source::{Disk, Source};
 
 /// The render context, as manifests see it.
@@ -98,7 +99,7 @@ pub struct ToolCacheSettings {
 /// Is told what happens during a render. Secret values have been masked in the text that it gets.
 pub trait Observer: Send + Sync {
     fn log(&self, _line: &str) {}
-    fn warning(&self, _text: &str) {}
+    fn warning(&self, _warning: &Warning) {}
     /// Called when a download begins. The result is dropped when it ends.
     fn downloading(&self, _chart: &str) -> Box<dyn Send> {
         Box::new(())

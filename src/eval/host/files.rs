@@ -2,8 +2,9 @@
 
 use std::io::{self, ErrorKind};
 use std::rc::Rc;
+use std::str::FromStr;
 
-use rquickjs::{Ctx, IntoJs, Object, Result, TypedArray};
+use rquickjs::{Ctx, Exception, IntoJs, Object, Result, TypedArray};
 
 use crate::base::text;
 use crate::eval::Engine;
@@ -34,9 +35,14 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             Ok(())
         };
         "warn"(text: Text) => {
-            engine.world.warn(&text.0);
+            engine.world.warn(None, "", &text.0);
             Ok(())
         };
+        "report"(check: String, subject: Text, text: Text) => {
+            engine.world.warn(Some(named(&ctx, &check)?), &subject.0, &text.0);
+            Ok(())
+        };
+        "hasRule"(rule: String) => Ok(engine.world.edition.has(named(&ctx, &rule)?));
         "conceal"(plaintext: Text) => {
             engine.world.conceal(&plaintext.0);
             Ok(())
@@ -51,6 +57,11 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         };
     }
     Ok(())
+}
+
+/// The variant of an enum that `name` stands for.
+fn named<T: FromStr>(ctx: &Ctx, name: &str) -> Result<T> {
+    name.parse().map_err(|_| Exception::throw_type(ctx, &format!("the host does not know the name {name:?}")))
 }
 
 fn read(ctx: &Ctx, engine: &Engine, path: &str) -> Result<Vec<u8>> {
