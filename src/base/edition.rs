@@ -21,6 +21,8 @@ pub enum Rule {
     RefuseDropped,
     /// An option that a builder does not have is an error, and not the warning `unknown-option`.
     RefuseUnknownOptions,
+    /// The builders use the options that konfig.ts drops, such as the `timeZone` of `CronJob.make`.
+    UseNewerOptions,
     /// The `null` members of embedded YAML and of a chart's output are written.
     KeepNulls,
     /// A chart's `crds/` is included unless the release says otherwise.
@@ -42,6 +44,7 @@ impl Edition {
         let since = match rule {
             Rule::RefuseDropped
             | Rule::RefuseUnknownOptions
+            | Rule::UseNewerOptions
             | Rule::KeepNulls
             | Rule::IncludeCrds
             | Rule::SkipHelmTests

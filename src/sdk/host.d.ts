@@ -37,7 +37,11 @@ export function warn(text: string): void
 /** A warning of a named check, which users can silence or deny. The glob of a silence may match `subject`. */
 export function report(check: "dropped" | "empty-file" | "unknown-option", subject: string, text: string): void
 /** Whether the project's edition has this rule of src/base/edition.rs. */
-export function hasRule(rule: "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder"): boolean
+export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder"): boolean
+/** `<file>:<line>:<column>` of the innermost frame of project code in an Error's `stack`, if there is one. */
+export function placeOf(stack: string): string | undefined
+/** The candidate that `word` is most likely a misspelling of, if any is close. */
+export function nearest(word: string, candidates: readonly string[]): string | undefined
 /** Adds one module to the dependency graph, in list order. Keys are `<Kind>:<name>`. An empty `name` is the group's `provides`. */
 export function recordModule(name: string, needs: readonly string[], provides: readonly string[]): void
 /** Marks plaintext that must not appear in any error, warning or log line. */
