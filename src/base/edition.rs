@@ -35,6 +35,8 @@ pub enum Rule {
     PortableFileNames,
     /// A document that sops encrypted keeps the order of its keys, which its MAC covers.
     KeepSopsOrder,
+    /// A rule of `.sops.yaml` is chosen by the secret's name, even if another would match `/dev/stdin`.
+    SopsRulesByName,
     /// `denyWarnings` also covers the checks that were added with editions.
     DenyNewerWarnings,
 }
@@ -51,6 +53,7 @@ impl Edition {
             | Rule::PassK8sVersion
             | Rule::PortableFileNames
             | Rule::KeepSopsOrder
+            | Rule::SopsRulesByName
             | Rule::DenyNewerWarnings => Edition::Two,
         };
         self >= since

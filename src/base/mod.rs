@@ -6,6 +6,7 @@ pub mod digest;
 pub mod edition;
 pub mod failure;
 pub mod git_url;
+pub mod go_regex;
 pub mod hosts;
 pub mod mask;
 pub mod text;

@@ -37,7 +37,7 @@ export function warn(text: string): void
 /** A warning of a named check, which users can silence or deny. The glob of a silence may match `subject`. */
 export function report(check: "dropped" | "empty-file" | "unknown-option", subject: string, text: string): void
 /** Whether the project's edition has this rule of src/base/edition.rs. */
-export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder"): boolean
+export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder" | "sopsRulesByName"): boolean
 /** `<file>:<line>:<column>` of the innermost frame of project code in an Error's `stack`, if there is one. */
 export function placeOf(stack: string): string | undefined
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
@@ -71,6 +71,10 @@ export function serializeYaml(value: unknown): string
 export function fileNameFor(kind: string, name: string): string
 /** One value per document, `null` for an empty one. `core` is the YAML 1.2 core schema. Throws `YamlParseError`, which never quotes the text. */
 export function parseYaml(text: string, dialect: "kubectl" | "core"): unknown[]
+/** The keys of one mapping, in the order of the text. `path` holds the keys and list positions that lead to it. */
+export function yamlKeys(text: string, path: readonly string[]): string[]
+/** Whether `pattern`, in Go's syntax, finds a match in any of `texts`. `undefined` if the pattern is not valid. */
+export function matchesGoRegex(pattern: string, texts: readonly string[]): boolean | undefined
 export function redact(value: unknown, parentKey: string | undefined, normalizeNumerics: boolean): unknown
 export function diffFiles(left: Readonly<Record<string, string>>, right: Readonly<Record<string, string>>, normalizeNumerics: boolean): unknown
 export function formatDiff(result: unknown, format: "summary" | "detail" | "json"): string
@@ -98,8 +102,11 @@ export function verifyChartDigest(chart: string, version: string, digest: string
 
 /** The next three give standard output, and reject with `ProcessError`, also for blank output. */
 export function sopsDecrypt(file: string): Promise<string>
-/** `recipients` holds flag and value in turn. `secretDataOnly` adds the backend's `--config` and `--encrypted-regex`. */
-export function sopsEncrypt(plaintextYaml: string, recipients: readonly string[], secretDataOnly: boolean): Promise<string>
+/**
+ * `recipients` holds flag and value in turn. `secretDataOnly` adds the backend's `--config` and `--encrypted-regex`.
+ * The first of `names` that a rule of `.sops.yaml` matches becomes `--filename-override`.
+ */
+export function sopsEncrypt(plaintextYaml: string, recipients: readonly string[], secretDataOnly: boolean, names: readonly string[]): Promise<string>
 export function kubeseal(plainSecretYaml: string, certPath: string, scope: string): Promise<string>
 /** Standard output, untrimmed. Rejects with `ProcessError`, or with `CommandNotAllowed` in the controller. */
 export function runCommand(command: string, args: readonly string[]): Promise<string>

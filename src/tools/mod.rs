@@ -7,6 +7,7 @@ mod helm_options;
 pub mod kubeconform;
 mod process;
 pub mod secrets;
+mod sops_rules;
 mod tool_dir;
 
 use std::sync::Arc;

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use super::Tools;
 use super::process;
+use super::sops_rules::Rules;
 use super::tool_dir::ToolDir;
 use crate::base::failure::{Failure, Result};
 use crate::manifest::yaml::{self, Dialect};
@@ -24,11 +25,10 @@ const KEY_VARIABLES: [&str; 11] = [
     "GOOGLE_OAUTH_ACCESS_TOKEN",
     "VAULT_TOKEN",
 ];
-/// The variables by which sops adds recipients, or finds other rules.
-const RECIPIENT_VARIABLES: [&str; 7] = [
+/// The variables by which sops adds recipients.
+const RECIPIENT_VARIABLES: [&str; 6] = [
     "SOPS_AGE_RECIPIENTS",
     "SOPS_AZURE_KEYVAULT_URLS",
-    "SOPS_CONFIG",
     "SOPS_GCP_KMS_IDS",
     "SOPS_KMS_ARN",
     "SOPS_PGP_FP",
@@ -57,48 +57,59 @@ pub fn sops_decrypt(world: &World, file: &str) -> Result<String> {
     process::non_blank_output(sops(world, &dir)?.arg("--decrypt").arg(file), "")
 }
 
-/// `recipients` alternates flags and their values, as in `--age age1…`. With `data_only`, only a Secret's values are encrypted.
-pub fn sops_encrypt(tools: &Tools, plaintext: &str, recipients: &[String], data_only: bool) -> Result<String> {
+/// `recipients` alternates flags and their values, as in `--age age1…`. With `data_only`, only a Secret's values are
+/// encrypted. `names` are the file names by which a rule of `.sops.yaml` may be chosen, the preferred one first.
+pub fn sops_encrypt(
+    tools: &Tools,
+    plaintext: &str,
+    recipients: &[String],
+    data_only: bool,
+    names: &[String],
+) -> Result<String> {
     let world = &tools.world;
     if recipients.chunks(2).any(|pair| pair.len() < 2 || !RECIPIENT_FLAGS.contains(&&*pair[0])) {
         return Err(Failure::new("RenderError", "sops recipients must be pairs of a known flag and its value"));
     }
     note_encrypted(world, plaintext);
-    let mut dir = ToolDir::new(world, "sops");
-    if world.confinement().is_none() {
+    // With its own recipients, a secret backend must not be affected by any `.sops.yaml`.
+    let ignores_rules = data_only && !recipients.is_empty();
+    let rules = if ignores_rules { None } else { Rules::find(world, names, data_only)? };
+    if world.confinement().is_some() {
+        // sops takes the keys of the rule only if it is given none.
+        let of_rule = rules.as_ref().filter(|_| recipients.is_empty()).map(Rules::age_recipients);
+        let given = recipients.chunks(2).filter(|pair| pair[0] == "--age").map(|pair| pair[1].as_str());
+        given.chain(of_rule.unwrap_or_default()).try_for_each(refuse_age_plugins)?;
+    } else {
         // sops reads these by itself. Looking them up records them as inputs of the render.
         for name in RECIPIENT_VARIABLES {
             world.variable(name);
         }
-        // The file that this one names is an input too.
-        if let Some(path) = world.variable("SOPS_CONFIG") {
-            dir.file(path)?;
-        }
     }
-    // With its own recipients, a secret backend must not be affected by any `.sops.yaml`.
-    let config =
-        if data_only && !recipients.is_empty() { Some("/dev/null".into()) } else { rules_file(world, &mut dir)? };
+    let mut dir = ToolDir::new(world, "sops");
     let mut command = sops(world, &dir)?;
-    if let Some(file) = config {
-        command.arg("--config").arg(file);
+    if ignores_rules {
+        command.args(["--config", "/dev/null"]);
     }
+    let _rules_folder = rules.as_ref().map(|rules| rules.pass_to(&mut command, world)).transpose()?;
     command.args(["--encrypt", "--input-type", "yaml", "--output-type", "yaml"]);
     if data_only {
         command.args(["--encrypted-regex", "^(data|stringData)$"]);
     }
     command.args(recipients).arg("/dev/stdin");
+    dir.inputs.add(rules.as_ref().map(Rules::text).unwrap_or_default());
     let input = dir.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
     tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
 }
 
-/// Records the nearest `.sops.yaml` at or above the working folder as an input. Gives the path to pass as `--config` if
-/// sops has to read a copy, and `None` if it will find the file by itself or there is none.
-fn rules_file(world: &World, dir: &mut ToolDir) -> Result<Option<std::ffi::OsString>> {
-    let folder = world.locate("");
-    let found = folder.ancestors().map(|folder| folder.join(".sops.yaml")).find(|path| world.files.is_file(path));
-    let Some(path) = found else { return Ok(None) };
-    let argument = dir.file(&path.to_string_lossy())?;
-    Ok((argument != path).then_some(argument))
+/// For a recipient `age1<name>1…`, sops runs the program `age-plugin-<name>`. `list` has commas between its recipients.
+fn refuse_age_plugins(list: &str) -> Result<()> {
+    let plugin_of = |recipient: &str| Some(recipient.trim().strip_prefix("age1")?.rsplit_once('1')?.0.to_owned());
+    // Post-quantum recipients have the same form, but are built into sops.
+    let Some(plugin) = list.split(',').filter_map(plugin_of).find(|name| name != "pq") else { return Ok(()) };
+    let message =
+        format!("the age plugin '{plugin}' is refused in the controller, as repository code may not run programs");
+    let hint = "encrypt the file yourself, and use Sops.passthrough";
+    Err(Failure::new("CommandNotAllowed", message).with_hint(hint.to_owned()))
 }
 
 pub fn kubeseal(tools: &Tools, plaintext: &str, certificate: &str, scope: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use crate::support::cluster::Cluster;
 use crate::support::git_repo::git;
 use crate::support::manifests::{deployment, env_with_apps, object, project_of};
 use crate::support::project::{KONFIG, Project, Run, checkout, env_of};
-use crate::support::tools;
+use crate::support::{sops, tools};
 
 const CONFIG: &str = r#"{"root": ".", "envs": {}, "outDir": {"manifests": "out"}, "diff": {"baseline": "out"}}"#;
 
@@ -282,8 +282,7 @@ fn against_does_not_take_an_error_of_project_code_for_a_missing_env() {
 
 #[test]
 fn against_sees_through_fresh_ciphertext() {
-    let key = Run::of(&mut tools::command("age-keygen")).succeeds().stdout;
-    let recipient = key.split_whitespace().find(|word| word.starts_with("age1")).unwrap();
+    let (key, recipient) = sops::age_key();
     let env = |word: &str| {
         let secret = "Secret.define({ name: 'gate', namespace: 'shop', env: { word: 'WORD' } })";
         let backend = format!("Sops.backend({{ recipients: {{ age: ['{recipient}'] }} }})");
@@ -299,6 +298,8 @@ fn against_sees_through_fresh_ciphertext() {
     run().succeeds().prints("matches main");
     project.write("env/prod.ts", env("new"));
     run().fails().prints("[gate].stringData.word: value changed").never_prints("sesame").never_prints("ENC[");
+    project.run(&["build", "prod"]).succeeds();
+    assert!(sops::decrypt(&project.read("out/prod/main/SopsSecret-gate.yaml"), &key).contains("new-sesame"));
 }
 
 #[test]

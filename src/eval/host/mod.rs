@@ -22,6 +22,7 @@ mod bytes;
 mod documents;
 mod files;
 mod programs;
+mod sops;
 
 use std::rc::Rc;
 
@@ -41,7 +42,7 @@ unsafe impl<'js> JsLifetime<'js> for Functions<'js> {
 
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, engine: &Rc<Engine>) -> Result<Module<'js>> {
     let functions = Object::new(ctx.clone())?;
-    for define in [files::define, bytes::define, documents::define, programs::define] {
+    for define in [files::define, bytes::define, documents::define, programs::define, sops::define] {
         define(&functions, engine)?;
     }
     ctx.store_userdata(Functions(functions)).map_err(|_| rquickjs::Error::Unknown)?;

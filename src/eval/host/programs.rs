@@ -31,8 +31,8 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             charts::verify_project_file(&engine.world, &chart, &path).map_err(|failure| engine.throw(&ctx, &failure))
         };
         "sopsDecrypt"(file: String) => start(&ctx, engine, move |tools| secrets::sops_decrypt(&tools.world, &file));
-        "sopsEncrypt"(yaml: Text, recipients: Vec<String>, data_only: bool) =>
-            start(&ctx, engine, move |tools| secrets::sops_encrypt(tools, &yaml.0, &recipients, data_only));
+        "sopsEncrypt"(yaml: Text, recipients: Vec<String>, data_only: bool, names: Vec<String>) =>
+            start(&ctx, engine, move |tools| secrets::sops_encrypt(tools, &yaml.0, &recipients, data_only, &names));
         "kubeseal"(yaml: Text, certificate: String, scope: String) =>
             start(&ctx, engine, move |tools| secrets::kubeseal(tools, &yaml.0, &certificate, &scope));
         "runCommand"(command: String, arguments: Vec<String>) =>

@@ -3,7 +3,6 @@
 import { warn } from "konfig:host"
 import { boundary } from "../core/boundary.ts"
 import { type BoundaryDecodeError, type ErrorBase, RenderError } from "../core/errors.ts"
-import { parseDocument } from "../core/internal/host.ts"
 import { TaggedError } from "../effect/Data.ts"
 import { type Effect, gen, try as attempt } from "../effect/Effect.ts"
 import {
@@ -15,6 +14,8 @@ import {
   String as Text,
   Struct
 } from "../effect/Schema.ts"
+import { ENCRYPT_AGAIN, isCiphertext, selectorOf } from "./ciphertext.ts"
+import { parseInOrder } from "./order.ts"
 
 type Strings = Readonly<Record<string, string>>
 
@@ -67,38 +68,58 @@ const checkShape = boundary({
   })
 })
 
-function valuesOf(
-  secret: SopsSecret
-): { readonly map: string; readonly key: string; readonly isCiphertext: boolean }[] {
-  return secret.spec.secretTemplates.flatMap((entry) =>
-    (["stringData", "data"] as const).flatMap((map) =>
-      Object.entries(entry[map] ?? {}).map(([key, text]) => ({ map, key, isCiphertext: text.startsWith("ENC[") }))
-    )
-  )
+interface Leaf {
+  /** The keys that lead to the value. sops does not count the positions in lists. */
+  readonly path: readonly string[]
+  readonly value: unknown
+}
+
+function leavesOf(value: unknown, path: readonly string[]): Leaf[] {
+  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, path))
+  if (typeof value !== "object" || value === null) return [{ path, value }]
+  return Object.entries(value).flatMap(([key, member]) => leavesOf(member, [...path, key]))
+}
+
+function isSecretValue({ path }: Leaf): boolean {
+  return path.length === 4 && path[1] === "secretTemplates" && (path[2] === "stringData" || path[2] === "data")
+}
+
+/** sops turns a comment between two templates into an item of their list. Its MAC does not cover comments. */
+function withoutComments(document: unknown): unknown {
+  const spec = (document as { spec?: { secretTemplates?: unknown } } | null)?.spec
+  const isComment = (item: unknown): boolean => isCiphertext(item) && item.endsWith(",type:comment]")
+  if (Array.isArray(spec?.secretTemplates)) spec.secretTemplates = spec.secretTemplates.filter((it) => !isComment(it))
+  return document
 }
 
 /** The whole document, with the members that the shape does not name. */
 export function checkSopsSecret(label: string, text: string): Effect<SopsSecret, RenderError | BoundaryDecodeError> {
   const refusal = (reason: string) => (cause: unknown) => new RenderError({ message: `${label}: ${reason}`, cause })
   return gen(function*() {
-    const secret =
-      (yield* attempt({
-        try: () => parseDocument(text, "core"),
-        catch: refusal("output was not valid YAML")
-      })) as SopsSecret
+    const secret = (yield* attempt({
+      try: () => withoutComments(parseInOrder(text)),
+      catch: refusal("output was not valid YAML")
+    })) as SopsSecret
     yield* checkShape(secret)
-    const encrypted = yield* attempt({
-      try: () => new RegExp(secret.sops.encrypted_regex ?? ""),
-      catch: refusal("sops.encrypted_regex is not a valid regex")
-    })
-    const values = valuesOf(secret)
-    for (const { map, key, isCiphertext } of values) {
-      if (isCiphertext || !["spec", "secretTemplates", map, key].some((name) => encrypted.test(name))) continue
+    const { sops, ...document } = secret
+    const selector = selectorOf(sops)
+    if (typeof selector === "string") return yield* new RenderError({ message: `${label}: ${selector}` })
+
+    // sops encrypts neither an empty string nor a null.
+    const leaves = leavesOf(document, []).filter(({ value }) => value !== "" && value !== null)
+    const values = leaves.filter(isSecretValue)
+    const exposed = [...values, ...leaves].find(({ path, value }) => !isCiphertext(value) && selector.covers(path))
+    if (exposed !== undefined) {
+      const key = isSecretValue(exposed) ? exposed.path[3]! : exposed.path.join(".")
       const refuse = refusal(`refusing to emit — value for "${key}" is not sops-encrypted (missing ENC[ marker)`)
       return yield* refuse(new SopsUnencryptedValueError({ label, key }))
     }
-    if (values.length > 0 && !values.some((entry) => entry.isCiphertext)) {
-      warn(`${label}: every value is in plaintext, as sops.encrypted_regex matches none of the keys`)
+    if (isCiphertext(secret.metadata.name) || isCiphertext(secret.metadata.namespace)) {
+      const reason = `the file's metadata is ciphertext, which no cluster accepts. ${ENCRYPT_AGAIN}`
+      return yield* new RenderError({ message: `${label}: ${reason}` })
+    }
+    if (values.length > 0 && !values.some(({ value }) => isCiphertext(value))) {
+      warn(`${label}: every value is in plaintext, as sops.${selector.name} selects none of the keys`)
     }
     return secret
   })

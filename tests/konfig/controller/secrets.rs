@@ -8,26 +8,14 @@ use crate::support::charts::{Chart, counting_helm};
 use crate::support::controller::Controller;
 use crate::support::env::condition;
 use crate::support::project::{Project, Run, checkout, read_tree};
+use crate::support::sops::{age_key, decrypt};
 use crate::support::tools;
 use crate::support::wait::until;
 
 const VALUE: &str = "correct-horse-battery";
 
-/// The secret key and the recipient.
-fn age_key() -> (String, String) {
-    let output = Run::of(&mut tools::command("age-keygen")).succeeds().stdout;
-    let word = |start: &str| output.split_whitespace().find(|word| word.starts_with(start)).unwrap().to_owned();
-    (word("AGE-SECRET-KEY-"), word("age1"))
-}
-
 fn sops_secret(name: &str, recipient: &str, source: &str) -> String {
     format!("secret('{name}', Sops.backend({{ recipients: {{ age: ['{recipient}'] }} }}), {source})")
-}
-
-fn decrypt(yaml: &str, key: &str) -> String {
-    let folder = Project::empty();
-    let file = folder.write("secret.yaml", yaml).path("secret.yaml");
-    Run::of(tools::command("sops").arg("--decrypt").arg(file).env("SOPS_AGE_KEY", key)).succeeds().stdout
 }
 
 #[test]

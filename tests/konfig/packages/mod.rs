@@ -8,4 +8,5 @@ mod k8s;
 mod previews;
 mod sealed_secrets;
 mod sops;
+mod sops_recipients;
 mod stand_in;

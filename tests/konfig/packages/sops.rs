@@ -1,17 +1,19 @@
 //! With the real sops, and age keys made for each test.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::stand_in;
-use crate::support::project::{Project, Run};
+use crate::support::project::{CONFIG, Project, Run};
 use crate::support::sdk::{build, env_file, result, script, yaml};
 use crate::support::tools;
 
-const PASSWORD: &str = "barley-and-hops";
-const EMITTED: &str = "out/prod/main/SopsSecret-vat.yaml";
+pub const PASSWORD: &str = "barley-and-hops";
+pub const EMITTED: &str = "out/prod/main/SopsSecret-vat.yaml";
 
 /// An env that binds the secret `brewery/vat`, whose keys are `user` and `password`.
-fn binding(options: &str) -> Project {
+pub fn binding(options: &str) -> Project {
     env_file(&format!(
         "const secret = Secret.define({{ name: 'vat', namespace: 'brewery', env: {{ user: 'U', password: 'P' }} }})
          const recipients = {{ age: [process.env.RECIPIENT] }}
@@ -25,22 +27,34 @@ fn native_from(source_options: &str) -> Project {
     binding(&format!("backend: NativeSecret.backend({{ silenceWarning: true }}), source: {source}"))
 }
 
-fn encrypting(backend_options: &str) -> Project {
+pub fn encrypting(backend_options: &str) -> Project {
     let data = format!("{{ user: 'yes', password: '{PASSWORD}\\n\\n' }}");
     binding(&format!(
         "backend: Sops.backend({{ {backend_options} }}), source: SecretSource.literal({{ data: {data} }})"
     ))
 }
 
+pub fn in_edition(edition: u8, project: Project) -> Project {
+    project.write("konfig.json", CONFIG.replacen('{', &format!("{{\"edition\": {edition}, "), 1));
+    project
+}
+
 /// Writes a private key to `file`, and gives its recipient.
-fn age_key(project: &Project, file: &str) -> String {
+pub fn age_key(project: &Project, file: &str) -> String {
     Run::of(tools::command("age-keygen").arg("-o").arg(project.path(file))).succeeds();
     Run::of(tools::command("age-keygen").arg("-y").arg(project.path(file))).succeeds().stdout.trim().to_owned()
 }
 
-fn sops(project: &Project, args: &[&str]) -> String {
+/// sops in the project's folder, with the key in `key.txt`.
+pub fn sops_command(project: &Project) -> Command {
     let mut command = tools::command("sops");
-    Run::of(command.args(args).current_dir(project.root()).env("SOPS_AGE_KEY_FILE", "key.txt")).succeeds().stdout
+    command.current_dir(project.root()).env("SOPS_AGE_KEY_FILE", "key.txt").env("SOPS_DISABLE_VERSION_CHECK", "1");
+    command
+}
+
+#[track_caller]
+pub fn sops(project: &Project, args: &[&str]) -> String {
+    Run::of(sops_command(project).args(args)).succeeds().stdout
 }
 
 /// Writes `secret.yaml`, encrypted for a new `key.txt`.
@@ -111,6 +125,15 @@ fn the_backend_s_output_decrypts_with_its_mac_to_the_source_s_values() {
 }
 
 #[test]
+fn an_empty_value_stays_empty() {
+    let source = format!("SecretSource.literal({{ data: {{ user: '', password: '{PASSWORD}' }} }})");
+    let project = binding(&format!("backend: Sops.backend({{ recipients }}), source: {source}"));
+    build(&project, &[("RECIPIENT", &age_key(&project, "key.txt"))]).succeeds().never_prints("warning");
+    let decrypted = yaml(&sops(&project, &["--decrypt", EMITTED]));
+    assert_eq!(decrypted["spec"]["secretTemplates"][0]["stringData"], json!({"user": "", "password": PASSWORD}));
+}
+
+#[test]
 fn with_no_recipients_the_backend_takes_them_from_sops_yaml() {
     let project = encrypting("recipients: { age: [] }");
     project.write(".sops.yaml", format!("creation_rules:\n  - age: {}\n", age_key(&project, "key.txt")));
@@ -125,54 +148,7 @@ fn another_recipient_in_the_variables_of_sops_is_a_cache_miss() {
         Run::of(project.command(&["build", "prod"]).env("SOPS_AGE_RECIPIENTS", &recipient)).succeeds();
         assert!(project.read(EMITTED).contains(&recipient));
     }
-}
-
-fn sops_secret(namespace: &str, templates: &[&str]) -> String {
-    let template = |name| format!("    - name: {name}\n      stringData: {{user: brewer, password: {PASSWORD}}}\n");
-    let templates: String = templates.iter().map(template).collect();
-    format!(
-        "kind: SopsSecret\napiVersion: isindir.github.com/v1alpha3\nmetadata: {{name: vat, namespace: {namespace}}}\n\
-         spec:\n  secretTemplates:\n{templates}"
-    )
-}
-
-const PASSTHROUGH: &str = "backend: Sops.passthrough({ file: 'secret.yaml' })";
-
-#[test]
-fn a_file_that_is_passed_through_still_decrypts() {
-    let project = binding(PASSTHROUGH);
-    commit_encrypted(&project, &sops_secret("brewery", &["vat"]), &["--encrypted-regex", "^stringData$"]);
-    build(&project, &[]).succeeds().never_prints("warning");
-    let decrypted = yaml(&sops(&project, &["--decrypt", "--ignore-mac", EMITTED]));
-    assert_eq!(decrypted["spec"]["secretTemplates"][0]["stringData"], json!({"user": "brewer", "password": PASSWORD}));
-}
-
-#[test]
-fn a_file_with_several_templates_needs_one_of_the_bound_name() {
-    let project = binding(PASSTHROUGH);
-    commit_encrypted(&project, &sops_secret("brewery", &["keg", "cask"]), &["--encrypted-regex", "^stringData$"]);
-    build(&project, &[]).fails().prints("Sops.passthrough(brewery/vat)").prints("\"keg\", \"cask\"");
-}
-
-#[test]
-fn a_refusal_to_restamp_names_every_field() {
-    let project = binding(PASSTHROUGH);
-    commit_encrypted(&project, &sops_secret("cellar", &["vat"]), &["--encrypted-suffix", "Templates"]);
-    build(&project, &[]).fails().prints(
-        "refusing to restamp metadata.namespace to \"brewery\" and metadata.name/spec.secretTemplates[].name to \"vat\" — ",
-    );
-}
-
-#[test]
-fn a_file_that_cannot_serve_or_hide_its_values_is_a_warning() {
-    let project = binding(PASSTHROUGH);
-    let plaintext = sops_secret("brewery", &["vat"]).replace("user:", "login:");
-    commit_encrypted(&project, &plaintext, &["--encrypted-regex", "^nothing$"]);
-    build(&project, &[])
-        .succeeds()
-        .prints("every value is in plaintext")
-        .prints("has no key \"user\"")
-        .never_prints(PASSWORD);
+    assert!(sops(&project, &["--decrypt", EMITTED]).contains(PASSWORD));
 }
 
 #[test]

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::*;
-use crate::support::project::Run;
-use crate::support::{http_server, tools};
+use crate::support::{http_server, sops};
 
 /// A Secret with the one key `password`, read from the variable `PASSWORD`, beside a ConfigMap that tells whether the
 /// code could see that variable.
@@ -167,8 +166,7 @@ fn a_preview_gets_no_variables_unless_the_spec_opts_in_and_never_shows_a_secret(
 fn fresh_ciphertext_is_no_change_in_a_preview() {
     let controller = Controller::start();
     let published = Published::by(&controller);
-    let keys = Run::of(&mut tools::command("age-keygen")).succeeds().stdout;
-    let recipient = keys.split_whitespace().find(|word| word.starts_with("age1")).unwrap();
+    let (key, recipient) = sops::age_key();
     let backend = format!("Sops.backend({{ recipients: {{ age: ['{recipient}'] }} }})");
     let encrypted = WITH_SECRET.replace("NativeSecret.backend({ silenceWarning: true })", &backend);
     let encrypted = format!(
@@ -178,8 +176,9 @@ fn fresh_ciphertext_is_no_change_in_a_preview() {
     controller.secret("variables", &[("PASSWORD", "correct-horse")]);
     published.env.patch(json!({"spec": {"envFrom": [{"secretRef": {"name": "variables"}}]}}));
     published.env.await_ready(&published.change(&encrypted));
-    assert!(published.repo.read("rendered", "out/prod/main/SopsSecret-login.yaml").contains("ENC["));
 
     let diff = report(&controller, "diff?ref=main").json();
     assert_eq!((&diff["objects"], &diff["uncompared"]), (&json!([]), &json!(1)));
+    let written = published.repo.read("rendered", "out/prod/main/SopsSecret-login.yaml");
+    assert!(sops::decrypt(&written, &key).contains("correct-horse"));
 }

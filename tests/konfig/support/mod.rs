@@ -14,6 +14,7 @@ pub mod http_server;
 pub mod manifests;
 pub mod project;
 pub mod sdk;
+pub mod sops;
 pub mod ssh_server;
 pub mod tools;
 pub mod wait;
