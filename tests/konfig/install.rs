@@ -193,12 +193,16 @@ fn lua_literal(value: &Value) -> String {
     }
 }
 
-/// What deploy/argocd/health.lua says of an object, given only those globals that Argo CD offers and it may need.
-fn health(object: &Value) -> String {
+fn health(env: &Value) -> String {
+    health_by("deploy/argocd/health.lua", env)
+}
+
+/// What a health check says of an object, given only those globals that Argo CD offers and it may need.
+fn health_by(check: &str, object: &Value) -> String {
     let script = format!(
         "local health = assert(loadfile({:?}, 't', {{obj = {}, ipairs = ipairs, pairs = pairs, table = table}}))()\n\
          io.write(health.status, ' ', health.message)",
-        checkout("deploy/argocd/health.lua"),
+        checkout(check),
         lua_literal(object)
     );
     Run::of(tools::command("lua").args(["-e", &script])).succeeds().stdout
@@ -225,6 +229,31 @@ fn the_health_check_trusts_only_the_conditions_of_the_current_generation() {
             health(&json!({"metadata": {"generation": 2}, "spec": {"suspend": suspend}, "status": status})),
             expected
         );
+    }
+}
+
+#[test]
+fn an_application_is_healthy_only_once_its_sync_has_gone_well() {
+    let status = |health, sync, phase: Option<&str>| {
+        let operation = phase.map(|phase| json!({"phase": phase, "message": "of the sync"}));
+        json!({"health": {"status": health}, "sync": {"status": sync}, "operationState": operation})
+    };
+    for (status, expected) in [
+        (Value::Null, "Progressing Waiting for Argo CD to assess the app"),
+        (json!({"health": {}}), "Progressing Waiting for Argo CD to assess the app"),
+        (json!({"health": {"status": "Degraded", "message": "of the app"}}), "Degraded of the app"),
+        (status("Healthy", "OutOfSync", None), "Progressing Waiting for the first sync"),
+        (status("Healthy", "Unknown", None), "Progressing Waiting for the first sync"),
+        (status("Healthy", "Synced", None), "Healthy "),
+        (status("Healthy", "Synced", Some("Running")), "Progressing of the sync"),
+        (status("Healthy", "OutOfSync", Some("Failed")), "Degraded of the sync"),
+        (status("Missing", "OutOfSync", Some("Error")), "Degraded of the sync"),
+        (status("Healthy", "Synced", Some("Failed")), "Healthy "),
+        (status("Healthy", "OutOfSync", Some("Succeeded")), "Healthy "),
+        (status("Progressing", "Synced", Some("Succeeded")), "Progressing "),
+    ] {
+        let application = json!({"status": status});
+        assert_eq!(health_by("deploy/argocd/application-health.lua", &application), expected, "{status}");
     }
 }
 
