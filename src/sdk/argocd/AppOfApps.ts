@@ -1,10 +1,14 @@
 // An env as a set of Applications: what an env file exports.
 
+import { type CallSite, callSite } from "../core/internal/call-site.ts"
 import { buildModules, type Group } from "../core/internal/graph.ts"
 import type { ErrorOf, GraphCheck, Residual, ResidualCheck } from "../core/internal/graph-types.ts"
 import type { AnyHandle } from "../core/internal/handle.ts"
+import { checked, type Known, reportOption } from "../core/internal/options.ts"
 import { type Effect, map } from "../effect/Effect.ts"
-import type { Application, SyncPolicy } from "./Application.ts"
+import type { Application } from "./Application.ts"
+import { namespaceOf } from "./cr.ts"
+import { APPLICATION, checkDestination, DEFAULTS, type Settings as AppSettings, TARGET } from "./settings.ts"
 
 export interface AppOfAppsTarget {
   readonly repoURL: string
@@ -15,11 +19,7 @@ export interface AppOfAppsTarget {
 }
 
 /** What applies to each Application that does not say otherwise. */
-export interface AppOfAppsDefaults {
-  readonly destination?: { readonly server?: string | undefined } | undefined
-  readonly project?: string | undefined
-  readonly syncPolicy?: SyncPolicy | undefined
-}
+export interface AppOfAppsDefaults extends AppSettings {}
 
 interface Settings {
   /** The folder of the Application objects. By default `apps`. */
@@ -33,10 +33,23 @@ export interface AppOfAppsResult extends Settings {
   readonly apps: readonly Application[]
 }
 
-export function make(
-  { name = "apps", target, defaults, apps }: Settings & { readonly apps: readonly Application[] }
-): AppOfAppsResult {
+const SETTINGS: Known<Settings> = { name: true, target: TARGET, defaults: DEFAULTS }
+const MAKE: Known<AppOfAppsResult> = { ...SETTINGS, apps: APPLICATION }
+const FROM_MODULES: Known<Settings & Group<unknown>> = { ...SETTINGS, modules: true, provides: true }
+
+function result(builder: string, settings: Settings, apps: readonly Application[], site: CallSite): AppOfAppsResult {
+  const { name = "apps", target, defaults } = settings
+  checkDestination(builder, "defaults.", defaults, site)
+  const namespace = defaults?.destination?.namespace
+  if (namespace !== undefined && apps.length > 0 && apps.every((app) => namespaceOf(app, defaults) !== namespace)) {
+    reportOption(builder, "defaults.destination.namespace", "is ignored, since each app has its own namespace", site)
+  }
   return { name, target, defaults, apps }
+}
+
+export function make(options: Settings & { readonly apps: readonly Application[] }): AppOfAppsResult {
+  checked("AppOfApps.make", options, MAKE)
+  return result("AppOfApps.make", options, options.apps, callSite())
 }
 
 /** Builds the modules in list order. Each sees `provides` and what the modules before it provide. */
@@ -49,8 +62,11 @@ export function fromModules<
   options: Settings & Group<Modules, Out, E, In> & NoInfer<GraphCheck<Modules, Out, In, "AppOfApps.fromModules">>
 ): Effect<AppOfAppsResult, E | ErrorOf<Modules[number]>, Residual<Modules, Out, In>>
 export function fromModules(options: Settings & Group<readonly AnyHandle<Application>[]>): unknown {
-  const { name, target, defaults } = options
-  return map(buildModules("AppOfApps.fromModules", options), (apps) => make({ name, target, defaults, apps }))
+  const builder = "AppOfApps.fromModules"
+  checked(builder, options, FROM_MODULES)
+  const settings = { ...options }
+  const site = callSite()
+  return map(buildModules(builder, options), (apps) => result(builder, settings, apps, site))
 }
 
 /** Gives `program` back. Its type rejects a program that still needs a dependency. */

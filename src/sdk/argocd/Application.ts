@@ -8,38 +8,22 @@ import {
   type NamespaceOf
 } from "../core/internal/handle.ts"
 import type { LiteralName, Need } from "../core/internal/graph-types.ts"
+import { CALL, forTarget, type ModuleCall, moduleFunction, settingsOf } from "../core/internal/module-call.ts"
+import { checked, type Known } from "../core/internal/options.ts"
+import type { CallOptions, Definition, DynamicNsModule, FixedNsModule, Target } from "../core/Module.ts"
 import {
-  type Definition,
-  dynamicNs,
-  type DynamicNsModule,
-  fixedNs,
-  type FixedNsModule,
-  type Target
-} from "../core/Module.ts"
+  APPLICATION,
+  type ArgoSource,
+  checkDestination,
+  type Destination,
+  type IgnoredDifference,
+  SETTINGS,
+  type Settings,
+  SOURCE,
+  type SyncPolicy
+} from "./settings.ts"
 
-export type { LiteralName }
-
-/** Where Argo CD reads the app's rendered files. */
-export interface ArgoSource {
-  readonly repoURL: string
-  readonly targetRevision: string
-  readonly path: string
-}
-
-type Optional<Fields> = { readonly [Name in keyof Fields]?: Fields[Name] | undefined }
-
-export interface SyncPolicy extends
-  Optional<{
-    automated: Optional<{ prune: boolean; selfHeal: boolean; allowEmpty: boolean }>
-    syncOptions: readonly string[]
-    retry: Optional<{ limit: number; backoff: Optional<{ duration: string; factor: number; maxDuration: string }> }>
-  }>
-{}
-
-/** `project` and `syncPolicy` are laid over the group's `defaults`. */
-export interface Settings
-  extends Optional<{ project: string; syncPolicy: SyncPolicy; annotations: Readonly<Record<string, string>> }>
-{}
+export type { ArgoSource, Destination, IgnoredDifference, LiteralName, Settings, SyncPolicy }
 
 interface Placed {
   readonly source: ArgoSource
@@ -59,20 +43,36 @@ export type ApplicationHandle<Name extends string = string, Out = never, E = nev
   In
 >
 
-function application(options: Omit<Application, "manifests">, manifests: Manifests): Application {
-  const app: { -readonly [Key in keyof Application]: Application[Key] } = {
+type Defined = Omit<Application, "manifests"> & { readonly [CALL]?: ModuleCall }
+
+const SETTING_NAMES = Object.keys(SETTINGS) as (keyof Settings)[]
+const DEFINE: Known<Omit<Application, "manifests"> & BuildOptions> = {
+  name: true,
+  namespace: true,
+  source: SOURCE,
+  build: true,
+  provides: true,
+  ...SETTINGS
+}
+
+function check(builder: string, options: Defined, table: object): void {
+  checkDestination(builder, "", checked(builder, forTarget(options, table), table))
+}
+
+function application(options: Defined, manifests: Manifests): Application {
+  const app: Record<string | symbol, unknown> = {
     name: options.name,
     namespace: options.namespace,
     manifests,
     source: options.source
   }
-  if (options.project !== undefined) app.project = options.project
-  if (options.syncPolicy !== undefined) app.syncPolicy = options.syncPolicy
-  if (options.annotations !== undefined) app.annotations = options.annotations
-  return app
+  for (const name of SETTING_NAMES) if (options[name] !== undefined) app[name] = options[name]
+  if (options[CALL]?.contested.length) app[CALL] = options[CALL]
+  return app as unknown as Application
 }
 
 export function make(options: Application): Application {
+  check("Application.make", options, APPLICATION)
   return application(options, options.manifests)
 }
 
@@ -102,12 +102,16 @@ export function define<
   >
 >
 export function define(options: object): unknown {
+  check("Application.define", options as Defined, DEFINE)
   return defineHandle(options as Application & BuildOptions, true, application)
 }
 
 /** For `Module.fixedNs` and `Module.dynamicNs`. */
 export const target: Target<Application, Settings, Placed, "App" | "Application"> & { readonly define: typeof define } =
   { define }
+settingsOf.set(define, { ...SETTINGS, source: SOURCE })
+
+type ModuleOptions<Opts> = CallOptions<Settings, Placed, Opts>
 
 /** `Module.fixedNs` for Applications; without a `namespace`, `Module.dynamicNs`. */
 export function module<
@@ -120,13 +124,12 @@ export function module<
   ProvidesR = never
 >(
   wrapper: { readonly namespace: Ns } & Settings & Definition<Opts, E, R, Out, ProvidesE, ProvidesR>
-): FixedNsModule<Ns, Settings & Placed & Opts, Application, "App" | "Application", Out, E | ProvidesE, R, ProvidesR>
+): FixedNsModule<Ns, ModuleOptions<Opts>, Application, "App" | "Application", Out, E | ProvidesE, R, ProvidesR>
 export function module<Opts = unknown, E = never, R = never, Out = never, ProvidesE = never, ProvidesR = never>(
   wrapper: Settings & Definition<Opts, E, R, Out, ProvidesE, ProvidesR>
-): DynamicNsModule<Settings & Placed & Opts, Application, "App" | "Application", Out, E | ProvidesE, R, ProvidesR>
+): DynamicNsModule<ModuleOptions<Opts>, Application, "App" | "Application", Out, E | ProvidesE, R, ProvidesR>
 export function module(
   wrapper: { readonly namespace?: string } & Definition<never, unknown, unknown, never, unknown, unknown>
 ): unknown {
-  const { namespace } = wrapper
-  return namespace === undefined ? dynamicNs({ ...wrapper, target }) : fixedNs({ ...wrapper, namespace, target })
+  return moduleFunction("Application.module", { ...wrapper, target }, wrapper.namespace !== undefined)
 }

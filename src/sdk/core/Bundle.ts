@@ -11,6 +11,8 @@ import {
   type Manifests,
   type NamespaceOf
 } from "./internal/handle.ts"
+import { forTarget, settingsOf } from "./internal/module-call.ts"
+import { checked, type Known } from "./internal/options.ts"
 import type { Target } from "./Module.ts"
 
 export type { LiteralName }
@@ -34,17 +36,28 @@ export type BundleHandle<Name extends string = string, Out = never, E = never, I
   In
 >
 
+const MAKE: Known<Bundle> = { name: true, namespace: true, manifests: true }
+const MAKE_SET: Known<BundleSetResult> = { name: true, bundles: true }
+const DEFINE: Known<Omit<Bundle, "manifests"> & BuildOptions> = {
+  name: true,
+  namespace: true,
+  build: true,
+  provides: true
+}
+const FROM_MODULES: Known<{ name: string } & Group<unknown>> = { name: true, modules: true, provides: true }
+
 function bundle({ name, namespace }: Omit<Bundle, "manifests">, manifests: Manifests): Bundle {
   return namespace === undefined ? { name, manifests } : { name, namespace, manifests }
 }
 
 export function make(options: Bundle): Bundle {
-  return bundle(options, options.manifests)
+  return bundle(checked("Bundle.make", options, MAKE), options.manifests)
 }
 
 export function makeSet(
   options: { readonly name?: string | undefined; readonly bundles: readonly Bundle[] }
 ): BundleSetResult {
+  checked("Bundle.makeSet", options, MAKE_SET)
   return { name: options.name ?? "bundles", bundles: options.bundles }
 }
 
@@ -70,11 +83,13 @@ export function define<
   >
 >
 export function define(options: object): unknown {
+  checked("Bundle.define", forTarget(options, DEFINE), DEFINE)
   return defineHandle(options as Bundle & BuildOptions, false, bundle)
 }
 
 /** For `Module.fixedNs` and `Module.dynamicNs`. */
 export const target: Target<Bundle, unknown> & { readonly define: typeof define } = { define }
+settingsOf.set(define, {})
 
 /** Builds the modules in list order. Each sees `provides` and what the modules before it provide. */
 export function fromModules<const Modules extends readonly AnyHandle<Bundle>[], Out = never, E = never, In = never>(
@@ -86,6 +101,7 @@ export function fromModules<const Modules extends readonly AnyHandle<Bundle>[], 
 export function fromModules(
   options: { readonly name?: string | undefined } & Group<readonly AnyHandle<Bundle>[]>
 ): unknown {
+  checked("Bundle.fromModules", options, FROM_MODULES)
   return map(buildModules("Bundle.fromModules", options), (bundles) => makeSet({ name: options.name, bundles }))
 }
 

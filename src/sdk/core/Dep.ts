@@ -9,6 +9,7 @@ import { openConfigMaps, openSecrets } from "./internal/open-names.ts"
 import {
   BuiltImageRef,
   type ConfigMapRef,
+  imageName,
   type ImageOptions,
   type PvcRef,
   type SecretRef,
@@ -104,5 +105,5 @@ export function provideApplication<Name extends string>(name: Name): Layer<Provi
 
 /** Provides `Dep.Image(app)` as `<registry>/<app>:<tag>`. */
 export function provideImage<App extends string>(image: ImageOptions<App>): Layer<Provide<"Image", App>> {
-  return provide("Image", image.app, BuiltImageRef.of(image))
+  return provide("Image", image.app, imageName("Dep.provideImage", image))
 }

@@ -1,9 +1,9 @@
 // Reusable modules: a build function that takes options, made into a function that gives a handle.
 
-import { type Effect, isEffect, succeed } from "../effect/Effect.ts"
 import type { Layer } from "../effect/Layer.ts"
-import type { Handle, Manifests, NamespaceOf } from "./internal/handle.ts"
+import type { Built, Handle, NamespaceOf } from "./internal/handle.ts"
 import type { DepKind, LiteralName, Need } from "./internal/graph-types.ts"
+import { moduleFunction, type Wrapper } from "./internal/module-call.ts"
 
 export type { LiteralName }
 
@@ -12,7 +12,7 @@ export interface BuildContext {
   readonly namespace: string
 }
 
-export type BuildResult<E = never, R = never> = Manifests | Effect<Manifests, E, R>
+export type BuildResult<E = never, R = never> = Built<E, R>
 
 declare const TargetTypes: unique symbol
 
@@ -24,7 +24,7 @@ export interface Target<Value = unknown, Settings = object, Required = unknown, 
 }
 
 export interface Definition<Opts, E, R, Out, ProvidesE, ProvidesR> {
-  readonly build: (ctx: BuildContext, opts: Opts) => BuildResult<E, R>
+  readonly build: (ctx: BuildContext, opts: Opts) => BuildResult<E, R> | PromiseLike<BuildResult<E, R>>
   readonly provides?: Layer<Out, ProvidesE, ProvidesR> | undefined
 }
 
@@ -49,26 +49,8 @@ export type DynamicNsModule<Options, Value, Kind extends DepKind, Out, E, R, Pro
   options: { readonly name: LiteralName<Name>; readonly namespace: Ns } & Options
 ) => Instance<Name, Ns, Value, Kind, Out, E, R, ProvidesR>
 
-interface Wrapper extends Definition<object, unknown, unknown, never, unknown, unknown> {
-  readonly target: Target
-}
-
-function instantiator(
-  { target, build, provides, ...settings }: Wrapper
-): (name: string, namespace: string, opts: object) => unknown {
-  return (name, namespace, opts) => {
-    const built = build({ name, namespace }, opts)
-    const options: Record<string, unknown> = {
-      ...settings,
-      ...opts,
-      name,
-      namespace,
-      build: isEffect(built) ? built : succeed(built)
-    }
-    if (provides !== undefined) options.provides = provides
-    return target.define(options as never)
-  }
-}
+/** What a call takes. An option of the module's own has the module's type, even if the target has one of that name. */
+export type CallOptions<Settings, Required, Opts> = Omit<Settings, keyof Opts> & Required & Opts
 
 /** A module that always lives in `namespace`. Options other than these four go to `target.define`. */
 export function fixedNs<
@@ -88,10 +70,9 @@ export function fixedNs<
     & { readonly target: Target<Value, Settings, Required, Kind>; readonly namespace: Ns }
     & Definition<Opts, E, R, Out, ProvidesE, ProvidesR>
     & NoInfer<Settings>
-): FixedNsModule<Ns, Settings & Required & Opts, Value, Kind, Out, E | ProvidesE, R, ProvidesR>
-export function fixedNs(wrapper: Wrapper & { readonly namespace: string }): unknown {
-  const instantiate = instantiator(wrapper)
-  return ({ name, ...opts }: { readonly name: string }) => instantiate(name, wrapper.namespace, opts)
+): FixedNsModule<Ns, CallOptions<Settings, Required, Opts>, Value, Kind, Out, E | ProvidesE, R, ProvidesR>
+export function fixedNs(wrapper: Wrapper): unknown {
+  return moduleFunction("Module.fixedNs", wrapper, true)
 }
 
 /** A module that is told its namespace at each call. Options other than these three go to `target.define`. */
@@ -111,8 +92,7 @@ export function dynamicNs<
     & { readonly target: Target<Value, Settings, Required, Kind> }
     & Definition<Opts, E, R, Out, ProvidesE, ProvidesR>
     & NoInfer<Settings>
-): DynamicNsModule<Settings & Required & Opts, Value, Kind, Out, E | ProvidesE, R, ProvidesR>
+): DynamicNsModule<CallOptions<Settings, Required, Opts>, Value, Kind, Out, E | ProvidesE, R, ProvidesR>
 export function dynamicNs(wrapper: Wrapper): unknown {
-  const instantiate = instantiator(wrapper)
-  return ({ name, namespace, ...opts }: BuildContext) => instantiate(name, namespace, opts)
+  return moduleFunction("Module.dynamicNs", wrapper, false)
 }

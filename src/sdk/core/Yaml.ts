@@ -1,11 +1,14 @@
 // The YAML text and file names that `konfig build` writes.
 
 import { fileNameFor, serializeYaml } from "konfig:host"
+import { checked, type OptionsOf } from "./internal/options.ts"
+
+const SERIALIZE: OptionsOf<typeof serialize> = { value: true, trailingNewline: true }
 
 export function serialize(
   options: { readonly value: unknown; readonly trailingNewline?: boolean | undefined }
 ): string {
-  const text = serializeYaml(options.value)
+  const text = serializeYaml(checked("Yaml.serialize", options, SERIALIZE).value)
   return options.trailingNewline === false ? text.slice(0, -1) : text
 }
 

@@ -3,11 +3,15 @@
 import { type Effect, mapError } from "../effect/Effect.ts"
 import { decodeUnknownEffect, decodeUnknownSync, type Schema, type SchemaError } from "../effect/Schema.ts"
 import { BoundaryDecodeError } from "./errors.ts"
+import { checked, type OptionsOf } from "./internal/options.ts"
+
+const BOUNDARY: OptionsOf<typeof boundary> = { schema: true, label: true }
 
 /** A decoder that strips unknown keys. `label` names the schema in the error. */
 export function boundary<A>(
-  { schema, label = "boundary" }: { readonly schema: Schema<A>; readonly label?: string | undefined }
+  options: { readonly schema: Schema<A>; readonly label?: string | undefined }
 ): (input: unknown) => Effect<A, BoundaryDecodeError> {
+  const { schema, label = "boundary" } = checked("boundary", options, BOUNDARY)
   return (input) =>
     mapError(decodeUnknownEffect(schema)(input), (cause) => new BoundaryDecodeError({ schema: label, cause }))
 }

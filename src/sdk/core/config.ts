@@ -3,6 +3,7 @@
 import { type Effect, sync } from "../effect/Effect.ts"
 import {
   Array as List,
+  Literals,
   optionalKey,
   Record as Mapping,
   type Schema,
@@ -77,6 +78,7 @@ export const ClusterSpec: Schema<ClusterSpec> = Struct({
 
 export interface KonfigConfig {
   readonly $schema?: string
+  readonly edition?: 1 | 2
   readonly root: string
   readonly cluster: string
   readonly modules: string
@@ -92,6 +94,7 @@ export interface KonfigConfig {
 }
 export const KonfigConfig: Schema<KonfigConfig> = Struct({
   $schema: optionalText,
+  edition: optionalKey(Literals([1, 2])),
   root: Text,
   cluster: textOr("cluster.ts"),
   modules: textOr("modules"),

@@ -7,6 +7,11 @@ import {
   redact as redactValue
 } from "konfig:host"
 import { parseDocument } from "./internal/host.ts"
+import { checked, type OptionsOf } from "./internal/options.ts"
+
+const REDACT: OptionsOf<typeof redact> = { value: true, parentKey: true, options: { normalizeNumerics: true } }
+const DIFF_FILES: OptionsOf<typeof diffFiles> = { left: true, right: true, options: { normalizeNumerics: true } }
+const FORMAT_DIFF: OptionsOf<typeof formatDiff> = { result: true, format: true }
 
 /** The values of all documents, without the empty ones. */
 export function parseYamlAll(text: string): unknown[] {
@@ -29,6 +34,7 @@ export function redact(input: {
   readonly parentKey?: string | null | undefined
   readonly options?: RedactOptions | undefined
 }): unknown {
+  checked("redact", input, REDACT)
   return redactValue(input.value, input.parentKey ?? undefined, input.options?.normalizeNumerics === true)
 }
 
@@ -74,6 +80,7 @@ export function diffFiles(input: {
   readonly right: Readonly<Record<string, string>>
   readonly options?: RedactOptions | undefined
 }): DiffResult {
+  checked("diffFiles", input, DIFF_FILES)
   return diffTexts(input.left, input.right, input.options?.normalizeNumerics === true) as DiffResult
 }
 
@@ -82,5 +89,6 @@ export function hasDifferences(result: DiffResult): boolean {
 }
 
 export function formatDiff(input: { readonly result: DiffResult; readonly format?: DiffFormat | undefined }): string {
+  checked("formatDiff", input, FORMAT_DIFF)
   return formatResult(input.result, input.format ?? "summary")
 }

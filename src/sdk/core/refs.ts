@@ -1,6 +1,7 @@
 // A ref is the name of an object, as a plain string. Its type says what kind of object, so that refs cannot be mixed up.
 
 import { guard } from "../runtime/guard.ts"
+import { checked, type Known } from "./internal/options.ts"
 
 declare const RefBrand: unique symbol
 
@@ -22,10 +23,16 @@ export interface ImageOptions<App extends string = string> {
   readonly tag: string
 }
 
+const IMAGE: Known<ImageOptions> = { app: true, registry: true, tag: true }
+
+export function imageName(builder: string, image: ImageOptions): string {
+  const { registry, app, tag } = checked(builder, image, IMAGE)
+  return `${registry}/${app}:${tag}`
+}
+
 export const BuiltImageRef: {
   /** `<registry>/<app>:<tag>` */
   of<App extends string>(image: ImageOptions<App>): BuiltImageRef<App>
 } = guard("BuiltImageRef", {
-  of: <App extends string>(image: ImageOptions<App>) =>
-    `${image.registry}/${image.app}:${image.tag}` as BuiltImageRef<App>
+  of: <App extends string>(image: ImageOptions<App>) => imageName("BuiltImageRef.of", image) as BuiltImageRef<App>
 })

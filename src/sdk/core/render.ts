@@ -6,6 +6,7 @@ import { runMain as defaultRunMain } from "../platform-node/NodeRuntime.ts"
 import { layer as platform } from "../platform-node/NodeServices.ts"
 import type { RenderContext, RenderServices } from "./context.ts"
 import type { AnyRenderError } from "./errors.ts"
+import { checked, type Known } from "./internal/options.ts"
 import type { Manifest } from "./Manifest.ts"
 
 export function renderManifest<A>(options: {
@@ -23,11 +24,14 @@ export interface RenderOptions<Provided = never> {
   readonly runMain?: ((main: Effect<unknown, unknown>) => void) | undefined
 }
 
+const RENDER: Known<RenderOptions> = { env: true, layers: true, runMain: true }
+
 /** The entry point of a script for `konfig run`. */
 export function render<Provided = never>(
   program: (ctx: RenderContext) => Effect<unknown, unknown, RenderServices | NoInfer<Provided>>,
-  { env = "prod", layers, runMain = defaultRunMain }: RenderOptions<Provided> = {}
+  options: RenderOptions<Provided> = {}
 ): void {
+  const { env = "prod", layers, runMain = defaultRunMain } = checked("render", options, RENDER)
   const main = provide(provide(program({ env }), layers ?? empty), platform)
   runMain(scoped(main) as Effect<unknown, unknown>)
 }

@@ -1,6 +1,7 @@
 // A contract is an Effect `Config` that reads its variables, with fields that say how a pod gets them.
 
 import { RenderError } from "../core/errors.ts"
+import { checked, type OptionsOf } from "../core/internal/options.ts"
 import { all, type Config, type ConfigError, map, redacted, string, succeed } from "../effect/Config.ts"
 import type { Key as ServiceKey } from "../effect/Context.ts"
 import { type Effect, suspend } from "../effect/Effect.ts"
@@ -68,9 +69,12 @@ interface SecretOptions<Name extends string, Key extends string, Ns extends stri
   readonly env: Readonly<Record<Key, string>>
 }
 
+const SECRET: OptionsOf<typeof defineSecret> = { name: true, namespace: true, env: true }
+
 export function defineSecret<Name extends string, Key extends string, Ns extends string>(
-  { name, namespace, env }: SecretOptions<Name, Key, Ns>
+  options: SecretOptions<Name, Key, Ns>
 ): SecretEntry<Name, Key, Ns> {
+  const { name, namespace, env } = checked("Secret.define", options, SECRET)
   const keys = Object.keys(env) as Key[]
   const fields = Object.fromEntries(keys.map((key) => [key, redacted(env[key])]))
   const envClaims = keys.map((key) => ({ envName: env[key], label: `Secret(${name}).${key}` }))
@@ -88,8 +92,10 @@ interface LiteralOptions<Value, Read> {
   readonly serialize?: ((value: Value) => string) | undefined
 }
 
+const LITERAL: OptionsOf<typeof defineLiteral> = { envName: true, value: true, schema: true, serialize: true }
+
 function defineLiteral(options: LiteralOptions<unknown, unknown>): LiteralEntry {
-  const { envName, value, schema, serialize = String } = options
+  const { envName, value, schema, serialize = String } = checked("Literal.define", options, LITERAL)
   if (options.serialize === undefined && typeof value === "object" && value !== null) {
     throw new RenderError({
       message: `The value of ${envName} is an object or an array, so Literal.define needs a serialize function.`
@@ -113,17 +119,21 @@ export const Literal: {
   define<Value, Read = Value>(options: LiteralOptions<Value, Read>): LiteralEntry<Value, NoInfer<Read>>
 } = guard("Literal", { define: defineLiteral as never })
 
+const DOWNWARD: OptionsOf<typeof Downward.define> = { envName: true, fieldPath: true }
+
 export const Downward: {
   /** A variable that Kubernetes fills from a field of the pod, such as `metadata.name`. */
   define(options: { readonly envName: string; readonly fieldPath: string }): DownwardEntry
 } = guard<typeof Downward>("Downward", {
-  define: ({ envName, fieldPath }) =>
-    Object.assign(string(envName), {
+  define(options) {
+    const { envName, fieldPath } = checked("Downward.define", options, DOWNWARD)
+    return Object.assign(string(envName), {
       _kind: "Downward" as const,
       envName,
       fieldPath,
       envClaims: [{ envName, label: `Downward(${envName})` }]
     })
+  }
 })
 
 function refuseCollisions(claims: readonly EnvClaim[]): void {
@@ -150,9 +160,12 @@ export function runtime<A>(env: Config<A>): Effect<A, ConfigError> {
   return suspend(() => env)
 }
 
+const LAYER: OptionsOf<typeof environmentLayer> = { tag: true, env: true }
+
 /** Reads the contract once, and provides the result under `tag`. */
 export function environmentLayer<Id, A>(
   options: { readonly tag: ServiceKey<Id, A>; readonly env: Config<NoInfer<A>> }
 ): Layer<Id, ConfigError> {
+  checked("environmentLayer", options, LAYER)
   return effect(options.tag, runtime(options.env))
 }

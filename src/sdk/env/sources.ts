@@ -1,7 +1,9 @@
 // Where the plaintext of a secret comes from. A source runs only when something needs its values.
 
 import { runCommand } from "konfig:host"
+import { callSite } from "../core/internal/call-site.ts"
 import { hostCall } from "../core/internal/host.ts"
+import { checked, type Known, type OptionsOf } from "../core/internal/options.ts"
 import { redacted } from "../effect/Config.ts"
 import { type Effect, fail, flatMap, map, mapError, succeed } from "../effect/Effect.ts"
 import { type Redacted, value } from "../effect/Redacted.ts"
@@ -39,6 +41,11 @@ function variable(key: string, name: string): Effect<string, SecretSourceError> 
   )
 }
 
+const LITERAL: OptionsOf<typeof SecretSource.literal> = { data: true }
+const FROM_CONFIG: OptionsOf<typeof SecretSource.fromConfig> = { keys: true, envName: true }
+const FROM_COMMAND: OptionsOf<typeof SecretSource.fromCommand> = { keys: true, run: true }
+const COMMAND: Known<Command> = { cmd: true, args: true }
+
 export const SecretSource: {
   /** Values that are written in the project, so not for real secrets. */
   literal<Data extends Readonly<Record<keyof Data, string>>>(
@@ -54,11 +61,20 @@ export const SecretSource: {
     options: { readonly keys: readonly Key[]; readonly run: (key: Key) => Command }
   ): SecretSource<NoInfer<Key>, never>
 } = guard<typeof SecretSource>("SecretSource", {
-  literal({ data }) {
+  literal(options) {
+    const { data } = checked("SecretSource.literal", options, LITERAL)
     const keys = Object.keys(data) as (keyof typeof data & string)[]
     return { _tag: "SecretSource", keys, resolve: resolveEach(keys, (key) => succeed(data[key])) }
   },
-  fromConfig: ({ keys, envName }) =>
-    externalSource(keys, resolveEach(keys, (key) => variable(key, envName ? envName(key) : key))),
-  fromCommand: ({ keys, run }) => externalSource(keys, resolveEach(keys, (key) => commandOutput(key, run(key))))
+  fromConfig(options) {
+    const { keys, envName } = checked("SecretSource.fromConfig", options, FROM_CONFIG)
+    return externalSource(keys, resolveEach(keys, (key) => variable(key, envName ? envName(key) : key)))
+  },
+  fromCommand(options) {
+    const builder = "SecretSource.fromCommand"
+    const { keys, run } = checked(builder, options, FROM_COMMAND)
+    const site = callSite()
+    const commandFor = (key: Parameters<typeof run>[0]): Command => checked(builder, run(key), COMMAND, site)
+    return externalSource(keys, resolveEach(keys, (key) => commandOutput(key, commandFor(key))))
+  }
 })

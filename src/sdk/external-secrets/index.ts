@@ -1,6 +1,7 @@
 // @konfig.ts/external-secrets: the operator fetches the values in the cluster, so a render never sees them.
 
 import { warn } from "konfig:host"
+import { checked, type Known } from "../core/internal/options.ts"
 import { make } from "../core/Manifest.ts"
 import { labelOf } from "../env/internal/resolve.ts"
 import type { BackendEmitInput, SecretBackend } from "../k8s/backend.ts"
@@ -75,14 +76,24 @@ function externalSecret<Key extends string>(
   }
 }
 
+const BACKEND: Known<ExternalSecretsBackendOptions> = {
+  secretStoreRef: { name: true, kind: true },
+  refreshInterval: true,
+  remoteRef: true,
+  target: true
+}
+
 export const ExternalSecrets: {
   backend<Name extends string = string, Key extends string = string>(
     options: ExternalSecretsBackendOptions<Key>
   ): SecretBackend<Name, Key, false>
 } = guard<typeof ExternalSecrets>("ExternalSecrets", {
-  backend: (options) => ({
-    _tag: "ExternalSecrets",
-    requiresSource: false,
-    emit: (secret) => make(() => externalSecret(options, secret))
-  })
+  backend(options) {
+    checked("ExternalSecrets.backend", options, BACKEND)
+    return {
+      _tag: "ExternalSecrets",
+      requiresSource: false,
+      emit: (secret) => make(() => externalSecret(options, secret))
+    }
+  }
 })

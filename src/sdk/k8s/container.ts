@@ -1,5 +1,6 @@
 // A container and its parts. These give plain values, not Manifests.
 
+import { checked, type Known, type OptionsOf } from "../core/internal/options.ts"
 import type { ConfigMapRef, SecretRef } from "../core/refs.ts"
 import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
@@ -24,18 +25,17 @@ export const Container: {
   }
 })
 
+const PORT: Known<Port> = { name: true, containerPort: true, protocol: true, hostPort: true, hostIP: true }
+
 export const Port: {
   make<Name extends string>(port: Port<Name>): Port<Name>
   /** The name of a container's port, for a probe or a Service. */
   ref<Name extends string>(name: Name): Name
 } = guard("Port", {
-  make: <Name extends string>(port: Port<Name>) => ({
-    name: port.name,
-    containerPort: port.containerPort,
-    protocol: port.protocol,
-    hostPort: port.hostPort,
-    hostIP: port.hostIP
-  }),
+  make<Name extends string>(port: Port<Name>): Port<Name> {
+    const { name, containerPort, protocol, hostPort, hostIP } = checked("Port.make", port, PORT)
+    return { name, containerPort, protocol, hostPort, hostIP }
+  },
   ref: <Name>(name: Name) => name
 })
 
@@ -46,6 +46,10 @@ type KeyOptions<Ref, Key extends string> =
     readonly key: string
     readonly optional: true
   })
+
+const VALUE: OptionsOf<typeof EnvVar.value> = { name: true, value: true }
+const FROM_KEY: Known<KeyOptions<string, string>> = { name: true, ref: true, key: true, optional: true }
+const FOR_POD: OptionsOf<typeof EnvVar.fromSecretForPod> = { ...FROM_KEY, podNamespace: true }
 
 function fromSecret({ name, ref, key, optional }: KeyOptions<string, string>): EnvVar {
   if (optional !== true) expectKey(secrets, ref, key, name)
@@ -63,13 +67,18 @@ export const EnvVar: {
   /** Any other variable, as Kubernetes spells it. */
   raw(variable: EnvVar): EnvVar
 } = guard("EnvVar", {
-  value: (options: { readonly name: string; readonly value: string }) => ({ name: options.name, value: options.value }),
-  fromSecret,
+  value(options: { readonly name: string; readonly value: string }): EnvVar {
+    const { name, value } = checked("EnvVar.value", options, VALUE)
+    return { name, value }
+  },
+  fromSecret: (options: KeyOptions<string, string>) => fromSecret(checked("EnvVar.fromSecret", options, FROM_KEY)),
   fromSecretForPod(options: KeyOptions<string, string> & { readonly podNamespace: string }): EnvVar {
+    checked("EnvVar.fromSecretForPod", options, FOR_POD)
     expectSecretIn(options.podNamespace, options.ref, options.name)
     return fromSecret(options)
   },
-  fromConfigMap({ name, ref, key, optional }: KeyOptions<string, string>): EnvVar {
+  fromConfigMap(options: KeyOptions<string, string>): EnvVar {
+    const { name, ref, key, optional } = checked("EnvVar.fromConfigMap", options, FROM_KEY)
     if (optional !== true) expectKey(configMaps, ref, key, name)
     return { name, valueFrom: { configMapKeyRef: { name: ref, key, optional } } }
   },

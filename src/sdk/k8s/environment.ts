@@ -4,6 +4,7 @@ import { warn } from "konfig:host"
 import type { RenderServices } from "../core/context.ts"
 import { RenderError } from "../core/errors.ts"
 import type { Need } from "../core/internal/graph-types.ts"
+import { checked, type OptionsOf } from "../core/internal/options.ts"
 import type { Manifest } from "../core/Manifest.ts"
 import { empty, type Layer, mergeAll } from "../effect/Layer.ts"
 import type * as Contracts from "../env/contracts.ts"
@@ -17,7 +18,7 @@ import {
 } from "../env/contracts.ts"
 import { guard } from "../runtime/guard.ts"
 import type { EnvVar } from "./K8s.ts"
-import { bindSecret, type BoundSecret, type SecretBinding } from "./secret.ts"
+import { BINDING, bindSecret, type BoundSecret, checkBinding, type SecretBinding } from "./secret.ts"
 
 export type Environment<Of extends Members = Members> = Contracts.Environment<Of>
 
@@ -85,6 +86,9 @@ interface Walk {
   readonly layers: NonNullable<BoundSecret["layer"]>[]
 }
 
+const BUILDER = "Environment.bind"
+const BIND: OptionsOf<typeof Environment.bind> = { env: true, secrets: true, literals: true, namespace: true }
+
 function optionFor(options: Options, member: string): unknown {
   return options && Object.hasOwn(options, member) ? options[member] : undefined
 }
@@ -104,12 +108,14 @@ function bindSecretMember(
   binding: SecretBinding | undefined,
   path: string
 ): BoundSecret {
+  checked(BUILDER, { [`secrets.${path}`]: binding }, { [`secrets.${path}`]: BINDING })
   if (!binding?.backend && !binding?.source) {
     throw new RenderError({
       message: `Environment.bind: the member "${path}" (Secret "${secret.name}") has neither a backend nor a source. `
         + `Give it one in secrets.${path}.`
     })
   }
+  checkBinding(BUILDER, `secrets.${path}.`, binding)
   const bound = bindSecret(secret, binding, walk.namespace)
   walk.envVars.push(...bound.envVars)
   if (bound.manifest !== undefined) walk.manifests.push(bound.manifest)
@@ -172,6 +178,7 @@ function bind(
     readonly namespace?: string
   }
 ): object {
+  checked(BUILDER, options, BIND)
   const walk: Walk = { namespace: options.namespace, envVars: [], manifests: [], layers: [] }
   const members = bindMembers(walk, options.env.members, options.secrets, options.literals, "")
   const valuesLayer = walk.layers.length === 0 ? empty : mergeAll(empty, ...walk.layers)

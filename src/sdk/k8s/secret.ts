@@ -6,6 +6,7 @@ import { provideSecret, SecretValues as secretValuesKey } from "../core/Dep.ts"
 import { RenderError } from "../core/errors.ts"
 import { at, callSite } from "../core/internal/call-site.ts"
 import type { Need } from "../core/internal/graph-types.ts"
+import { checked, type Known, type OptionsOf, reportOption } from "../core/internal/options.ts"
 import { make, type Manifest } from "../core/Manifest.ts"
 import type { SecretRef } from "../core/refs.ts"
 import type { Key as ServiceKey } from "../effect/Context.ts"
@@ -19,7 +20,7 @@ import { guard } from "../runtime/guard.ts"
 import type * as K8s from "./K8s.ts"
 import type { BackendEmitInput, SecretBackend } from "./backend.ts"
 import { declare, secrets } from "./internal/declarations.ts"
-import { type ManifestWithRef, type Meta, meta, resourceWithRef } from "./internal/resource.ts"
+import { type ManifestWithRef, META, type Meta, meta, resourceWithRef } from "./internal/resource.ts"
 import type { Entries } from "./storage.ts"
 
 export interface SecretOptions<Name extends string = string, Ns extends string = string, Key extends string = string>
@@ -31,6 +32,8 @@ export interface SecretOptions<Name extends string = string, Ns extends string =
   readonly stringData?: Entries<Key> | undefined
   readonly immutable?: boolean | undefined
 }
+
+const MAKE: Known<SecretOptions> = { ...META, type: true, data: true, stringData: true, immutable: true }
 
 function secret(options: SecretOptions): K8s.Secret {
   const { type, data, stringData, immutable } = options
@@ -49,6 +52,17 @@ export interface SecretBinding<Name extends string = string, Key extends string 
   readonly source?: (Omit<SecretSource<Key>, "keys"> & { readonly keys: readonly string[] }) | undefined
   readonly labels?: K8s.StringMap | undefined
   readonly annotations?: K8s.StringMap | undefined
+}
+
+export const BINDING: Known<SecretBinding> = { backend: true, source: true, labels: true, annotations: true }
+const BIND: OptionsOf<typeof Secret.bind> = { ...BINDING, secret: true, namespace: true }
+
+/** Only a backend writes an object, so without one there is nothing to label. */
+export function checkBinding(builder: string, prefix: string, binding: SecretBinding): void {
+  if (binding.backend) return
+  for (const name of ["labels", "annotations"] as const) {
+    if (binding[name]) reportOption(builder, prefix + name, `is ignored, since no "backend" writes an object`)
+  }
 }
 
 export interface BoundSecret<Name extends string = string, Key extends string = string> {
@@ -114,19 +128,25 @@ export const Secret: {
 } = guard("Secret", {
   define: defineSecret,
   make(options: SecretOptions) {
+    checked("Secret.make", options, MAKE)
     declare(secrets, options.name, options.namespace, options.data, options.stringData)
     return resourceWithRef<SecretOptions, K8s.Secret, never>(secret, options)
   },
-  bind: (options: { readonly secret: SecretEntry; readonly namespace?: string | undefined } & SecretBinding) =>
-    bindSecret(options.secret, options, options.namespace) as never
+  bind(options: { readonly secret: SecretEntry; readonly namespace?: string | undefined } & SecretBinding) {
+    checkBinding("Secret.bind", "", checked("Secret.bind", options, BIND))
+    return bindSecret(options.secret, options, options.namespace) as never
+  }
 })
 
 function netstring(text: string): string {
   return `${textToBytes(text, "utf8").length}:${text},`
 }
 
+const HASH: OptionsOf<typeof hashSecretValues> = { values: true, salt: true }
+
 /** A digest of the values, for a pod annotation that restarts the pods when a secret changes. */
-export function hashSecretValues({ values, salt }: { readonly values: SecretValues; readonly salt: string }): string {
+export function hashSecretValues(options: { readonly values: SecretValues; readonly salt: string }): string {
+  const { values, salt } = checked("hashSecretValues", options, HASH)
   const pairs = Object.keys(values).toSorted().flatMap((key) => [key, value(values[key]!)])
   // A preview cannot know this digest, and its diff passes over zeros.
   if (usesPlaceholderSecrets() && pairs.some((text) => text.includes(PLACEHOLDER))) return "0".repeat(64)

@@ -2,7 +2,7 @@
 
 import "./globals.ts"
 import { usedFlagOrder } from "konfig:host"
-import { buildCR } from "../argocd/cr.ts"
+import { buildCR, namespaceOf } from "../argocd/cr.ts"
 import { squash } from "../effect/Cause.ts"
 import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
 import { type Exit, fail as failed } from "../effect/Exit.ts"
@@ -115,7 +115,8 @@ function attempt(manifest: { render?: (context: object) => unknown }, context: o
 }
 
 function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): void {
-  sink.app(app.name, typeof app.namespace === "string" ? app.namespace : undefined)
+  const namespace = appOfApps === undefined ? app.namespace : namespaceOf(app as never, appOfApps.defaults)
+  sink.app(app.name, typeof namespace === "string" ? namespace : undefined)
   try {
     for (let index = 0; index < outcomes.length; index++) deliver(sink, valueOf(outcomes[index] as Outcome))
     if (appOfApps !== undefined) {

@@ -1,6 +1,7 @@
 import { env, serializeYaml, usesPlaceholderSecrets } from "konfig:host"
 import type { RenderServices } from "../core/context.ts"
 import { RenderError } from "../core/errors.ts"
+import { checked, type Known } from "../core/internal/options.ts"
 import { make } from "../core/Manifest.ts"
 import { type Effect, gen, map, mapError, succeed } from "../effect/Effect.ts"
 import { labelOf, PLACEHOLDER, resolvePlaintext, type Sourced } from "../env/internal/resolve.ts"
@@ -14,6 +15,8 @@ export interface SealedSecretsBackendOptions {
   /** By default the variable `KUBESEAL_CERT`. */
   readonly certPath?: string | undefined
 }
+
+const BACKEND: Known<SealedSecretsBackendOptions> = { scope: true, certPath: true }
 
 function seal(
   secret: Sourced,
@@ -53,8 +56,9 @@ function withBoundMetadata(sealed: SealedSecret, bound: Meta): object {
 
 /** Seals the source's values at each render, so the ciphertext differs each time. */
 export function backend<Name extends string = string, Key extends string = string>(
-  { scope = "strict", certPath }: SealedSecretsBackendOptions = {}
+  options: SealedSecretsBackendOptions = {}
 ): SecretBackend<Name, Key, true> {
+  const { scope = "strict", certPath } = checked("SealedSecrets.backend", options, BACKEND)
   return {
     _tag: "SealedSecrets",
     requiresSource: true,

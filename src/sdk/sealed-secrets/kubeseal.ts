@@ -4,6 +4,7 @@ import { env, kubeseal } from "konfig:host"
 import { boundary } from "../core/boundary.ts"
 import { type BoundaryDecodeError, type ErrorBase, processDetail } from "../core/errors.ts"
 import { hostCall, parseDocument } from "../core/internal/host.ts"
+import { checked, type OptionsOf } from "../core/internal/options.ts"
 import { TaggedError } from "../effect/Data.ts"
 import { type Effect, fail, gen, succeed, suspend, try as attempt } from "../effect/Effect.ts"
 import { Boolean as Flag, Literal, optionalKey, Record as Mapping, String as Text, Struct } from "../effect/Schema.ts"
@@ -70,10 +71,14 @@ const decode = boundary({
   })
 })
 
+const RESOLVE: OptionsOf<typeof resolveCertPath> = { certPath: true }
+const RUN: OptionsOf<typeof runKubeseal> = { plainSecretYaml: true, certPath: true, scope: true }
+
 /** `certPath`, else the variable `KUBESEAL_CERT`. */
 export function resolveCertPath(
   options: { readonly certPath?: string | undefined } = {}
 ): Effect<string, KubesealCertMissing> {
+  checked("resolveCertPath", options, RESOLVE)
   return suspend(() => {
     const path = options.certPath || env("KUBESEAL_CERT")
     return path
@@ -92,6 +97,7 @@ export function runKubeseal(options: {
   readonly certPath: string
   readonly scope: SealedSecretScope
 }): Effect<SealedSecret, KubesealInvocationError | KubesealParseError | BoundaryDecodeError> {
+  checked("runKubeseal", options, RUN)
   return gen(function*() {
     const output = yield* hostCall(
       () => kubeseal(options.plainSecretYaml, options.certPath, options.scope),

@@ -39,7 +39,7 @@ pub fn check(rendered: &Rendered, findings: &mut Findings) {
         checker.check(pod);
     }
     services::check(&objects, &pods, findings);
-    owners::check(&objects, findings);
+    owners::check(rendered, &objects, findings);
 }
 
 /// Reports each Secret or ConfigMap that a module lists in `provides` but that no module emits.

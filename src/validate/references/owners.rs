@@ -1,20 +1,35 @@
-//! Finds objects that are rendered twice. If the copies are in one app, only one is applied. If they are in two, the
-//! apps undo each other's syncs, and each prunes what the other needs.
+//! Finds objects that are rendered twice for one cluster. If the copies are in one app, only one is applied. If they
+//! are in two, the apps undo each other's syncs, and each prunes what the other needs.
 
 use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Object;
-use crate::manifest::Identity;
-use crate::manifest::object::{CLUSTER_SCOPED, describe, folder_of};
+use crate::manifest::object::{CLUSTER_SCOPED, describe, folder_of, text};
+use crate::manifest::{File, Identity, Rendered};
+use crate::validate::applications;
 use crate::validate::checks::{Check, Findings};
 
-pub fn check(objects: &[Object], findings: &mut Findings) {
+const LOCAL_SERVER: &str = "https://kubernetes.default.svc";
+
+/// The cluster that an Application deploys to, by server or by name. It is empty for Argo CD's own, which has both.
+fn cluster_of(application: &File) -> &str {
+    let given = |field| text(application.object.at(&["spec", "destination", field]));
+    match (given("server"), given("name")) {
+        (LOCAL_SERVER, _) | ("", "in-cluster") => "",
+        ("", name) => name,
+        (server, _) => server,
+    }
+}
+
+pub fn check(rendered: &Rendered, objects: &[Object], findings: &mut Findings) {
+    let clusters: Vec<_> = applications(rendered).into_iter().map(|found| found.map_or("", cluster_of)).collect();
     let mut owners = FxHashMap::with_capacity_and_hasher(objects.len(), FxBuildHasher);
     for &Object { file, id } in objects {
         let id = if CLUSTER_SCOPED.contains(&id.kind) { Identity { namespace: "", ..id } } else { id };
-        let first = match owners.entry(id) {
+        let cluster = file.app.and_then(|app| clusters.get(app).copied()).unwrap_or_default();
+        let first = match owners.entry((cluster, id)) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
                 entry.insert(file);

@@ -1,10 +1,12 @@
 //! The built-in `@konfig.ts/*` packages, beyond what the conformance cases sample.
 
 mod argocd;
+mod async_build;
 mod contracts;
 mod core;
 mod graph;
 mod k8s;
+mod options;
 mod previews;
 mod sealed_secrets;
 mod sops;

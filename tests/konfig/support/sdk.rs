@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::project::{Project, Run};
+use super::project::{CONFIG, Project, Run};
 use super::tools;
 
 const PRELUDE: &str = r#"
@@ -38,6 +38,11 @@ pub fn script(body: &str) -> Project {
 /// A project whose env `prod` runs `statements` at the top level; one of them is the default export.
 pub fn env_file(statements: &str) -> Project {
     Project::with_env(&format!("{PRELUDE}{statements}"))
+}
+
+/// Moves a project with the usual konfig.json to edition 2.
+pub fn in_edition_2(project: &Project) -> &Project {
+    project.write("konfig.json", CONFIG.replacen('{', r#"{"edition": 2, "#, 1))
 }
 
 /// `konfig build prod`, with these variables set and the real programs on `PATH`.

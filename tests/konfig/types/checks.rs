@@ -57,6 +57,14 @@ const REJECTED: &[(&str, &str, &str)] = &[
          ] })",
         DUPLICATE,
     ),
+    ("missing-async", "Bundle.fromModules({ modules: [Bundle.define({ name: 'a', build: async () => build })] })", UNSATISFIED),
+    (
+        "missing-async-module",
+        "AppOfApps.fromModules({ ...site, modules: [Application.module({ namespace: 'n', build: async () => build })({ name: 'a', source })] })",
+        UNSATISFIED,
+    ),
+    ("destination", "wrapper({ name: 'a', source, size: 1, destination: { cluster: 'eu' } })", "cluster"),
+    ("pod-field", "k.Workload.cron({ ...meta, schedule: '', containers: [], nodeSelectors: {} })", "nodeSelectors"),
     ("missing-wrapped", "AppOfApps.fromModules({ ...site, modules: [wrapper({ name: 'a', source, size: 1 })] })", UNSATISFIED),
     ("missing-in-array", "const modules = [consumer]; AppOfApps.fromModules({ ...site, modules })", UNSATISFIED),
     ("missing-by-hand", "AppOfApps.entrypoint(Effect.provide(consumer, consumer.layer))", UNSATISFIED),
@@ -104,6 +112,21 @@ AppOfApps.fromModules({ ...site, modules: [provider, generic("one"), generic("tw
 const computed = Layer.mergeAll(...[text].map((app) => Dep.provideImage({ app, registry: "r", tag: "t" })))
 const imageUser = Bundle.define({ name: "a", build: Effect.all([Dep.Image("api"), Dep.Image(text)]) })
 Bundle.fromModules({ modules: [Bundle.define({ name: "images", provides: computed, build: () => [] }), imageUser] })
+
+const awaited = Application.module({ build: async (_, own: { info: string }) => [own.info] })
+AppOfApps.fromModules({
+  ...site,
+  defaults: { destination: { name: "eu" }, labels: {}, syncPolicy: { automated: { enabled: true } } },
+  modules: [
+    provider,
+    awaited({ name: "a", namespace: "n", source, info: "its own", finalizers: [] }),
+    Application.define({ name: "b", namespace: "n", source, revisionHistoryLimit: 1, build: async () => build })
+  ]
+})
+Effect.runPromise(Bundle.fromModules({ modules: [Bundle.define({ name: "a", build: async () => [] })] }))
+k.Workload.web({ ...meta, deployment: { containers: [], paused: true, securityContext: { fsGroup: 1 } }, service: {} })
+k.Workload.cron({ ...meta, schedule: "", containers: [], timeZone: "UTC", backoffLimit: 0, tolerations: [] })
+k.Job.make({ ...meta, template: { spec: k.Pod.define({ containers: [], restartPolicy: "Never" }) } })
 
 class Colour extends Context.Service<Colour, string>()("Colour") {}
 const painted = Bundle.fromModules({ modules: [Bundle.define({ name: "a", build: Effect.as(Colour, []) })] })

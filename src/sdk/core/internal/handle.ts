@@ -1,15 +1,19 @@
 // A handle stands for a module before it is built: it is the key of the module's value, with the Layer that builds it.
 
 import type { Key, Service } from "../../effect/Context.ts"
-import { type Effect, flatMap, isEffect, map, succeed, suspend } from "../../effect/Effect.ts"
+import { type Effect, flatMap, isEffect, map, promise, succeed, suspend } from "../../effect/Effect.ts"
 import { makeKey } from "../../effect/internal/extension.ts"
 import { build as buildProvided, makeLayer } from "../../effect/internal/layer.ts"
 import { effect, empty, type Layer, mergeAll, provideMerge, succeed as give } from "../../effect/Layer.ts"
 import { RenderError } from "../errors.ts"
+import { at, type CallSite } from "./call-site.ts"
 import type { Need } from "./graph-types.ts"
+import { CALL, isThenable, type ModuleCall } from "./module-call.ts"
 
 /** Manifests, or objects that are rendered already. `undefined` gives nothing. */
 export type Manifests = readonly unknown[]
+
+export type Built<E, R> = Manifests | Effect<Manifests, E, R>
 
 export interface Handle<Name extends string, Value, Out, E, In> extends Service<Need<"App", Name>, Value> {
   readonly layer: Layer<Out, E, In>
@@ -24,14 +28,15 @@ export type AnyLayer = Layer<never, unknown, unknown>
 export type NamespaceOf<Ns extends string> = [Ns] extends [never] ? never : Need<"Namespace", Ns>
 
 export interface BuildOptions<E = unknown, R = unknown, Out = never, ProvidesE = unknown, ProvidesR = unknown> {
-  /** Runs once, when the env is built. */
-  readonly build: Effect<Manifests, E, R> | (() => Manifests)
+  /** Runs once, when the env is built. The function may be async. */
+  readonly build: Effect<Manifests, E, R> | (() => Built<E, R> | PromiseLike<Built<E, R>>)
   readonly provides?: Layer<Out, ProvidesE, ProvidesR> | undefined
 }
 
 interface Options extends BuildOptions {
   readonly name: string
   readonly namespace?: string | undefined
+  readonly [CALL]?: ModuleCall
 }
 
 /** A module in parts, so that the graph knows what it provides even when its build fails. */
@@ -75,15 +80,33 @@ export function addOwnKeys(
 
 export function buildValue({ options, toValue }: Definition): Effect<unknown, unknown, unknown> {
   const { build } = options
-  const manifests = isEffect(build) ? build : flatMap(suspend(() => succeed((build as () => unknown)())), runIfEffect)
-  return map(manifests, (built) => {
+  const isFunction = typeof build === "function" && !isEffect(build)
+  return map(suspend(() => settle(isFunction ? build() : build, options)), (built) => {
     if (Array.isArray(built)) return toValue(options as never, built)
-    throw new RenderError({ message: `The build of the module "${options.name}" must give an array of manifests.` })
+    const message = `The build of the module "${options.name}" must give an array of manifests.`
+    throw at(siteOf(options), new RenderError({ message }))
   })
 }
 
-function runIfEffect(value: unknown): Effect<unknown, unknown, unknown> {
-  return isEffect(value) ? value : succeed(value)
+/** Runs Effects and awaits promises, in whatever order they hold one another, until it has a plain value. */
+function settle(value: unknown, options: Options): Effect<unknown, unknown, unknown> {
+  if (isEffect(value)) return flatMap(value, (inner) => settle(inner, options))
+  if (!isThenable(value)) return succeed(value)
+  const located = (reason: unknown): Promise<never> => Promise.reject(rejection(reason, options))
+  return flatMap(promise(() => Promise.resolve(value).catch(located)), (inner) => settle(inner, options))
+}
+
+/** The place of the error itself comes first. The module's is for a reason that has none in the project. */
+function rejection(reason: unknown, options: Options): unknown {
+  const site = siteOf(options)
+  if (reason instanceof Error) return at(`${reason.stack}\n${site ?? ""}`, reason)
+  return at(site, new RenderError({ message: `The build of the module "${options.name}" failed.`, cause: reason }))
+}
+
+/** The module's call, or else the start of its `build`, which the engine knows without a stack being taken. */
+function siteOf(options: Options): CallSite {
+  const { fileName, lineNumber, columnNumber } = Object(options.build)
+  return options[CALL]?.site ?? (fileName && `${fileName}:${lineNumber}:${columnNumber}`)
 }
 
 function layerOf(handle: Key<unknown, unknown>, definition: Definition): AnyLayer {

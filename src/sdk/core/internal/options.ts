@@ -17,6 +17,9 @@ export type Known<Options> = {
   readonly [Name in keyof Options]-?: true | typeof NEWER | Known<Extract<Item<Options[Name]>, object>>
 }
 
+/** The table for the first argument of a function. */
+export type OptionsOf<Builder extends (...args: never) => unknown> = Known<NonNullable<Parameters<Builder>[0]>>
+
 interface Table {
   readonly [name: string]: true | typeof NEWER | Table
 }
@@ -40,7 +43,17 @@ const SPREAD_VALUES: readonly (readonly [marks: readonly string[], members: RegE
   [["key", "layer"], /^(key|layer)$/]
 ]
 
+/** A module's `build` gets the Application's options among its own, and may spread them all. `source` marks them. */
+const moduleSources = new WeakSet<object>()
+const APPLICATION_OPTIONS =
+  /^(source|project|destination|syncPolicy|annotations|labels|finalizers|ignoreDifferences|info|revisionHistoryLimit)$/
+
+export function noteModuleOptions({ source }: Members): void {
+  if (typeof source === "object" && source !== null) moduleSources.add(source)
+}
+
 function cameWithSpread(options: object, name: string): boolean {
+  if (moduleSources.has((options as Members).source as object) && APPLICATION_OPTIONS.test(name)) return true
   return SPREAD_VALUES.some(([marks, members]) => marks.every((mark) => mark in options) && members.test(name))
 }
 

@@ -22,6 +22,18 @@ export interface ServiceSpec extends
     publishNotReadyAddresses: boolean
     externalTrafficPolicy: OneOf<"Cluster" | "Local">
     internalTrafficPolicy: OneOf<"Cluster" | "Local">
+    trafficDistribution: string
+    sessionAffinityConfig: object
+    clusterIPs: readonly string[]
+    ipFamilies: readonly OneOf<"IPv4" | "IPv6">[]
+    ipFamilyPolicy: OneOf<"SingleStack" | "PreferDualStack" | "RequireDualStack">
+    externalName: string
+    externalIPs: readonly string[]
+    loadBalancerClass: string
+    loadBalancerIP: string
+    loadBalancerSourceRanges: readonly string[]
+    allocateLoadBalancerNodePorts: boolean
+    healthCheckNodePort: number
   }>
 {}
 

@@ -43,6 +43,7 @@ export interface PodSecurityContext extends
 export interface PodSpec extends
   Optional<{
     initContainers: readonly Container[]
+    ephemeralContainers: readonly object[]
     volumes: readonly Volume[]
     imagePullSecrets: readonly LocalObjectReference[]
     serviceAccountName: string

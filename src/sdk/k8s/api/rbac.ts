@@ -5,6 +5,7 @@ export interface ServiceAccount extends
   Optional<{
     automountServiceAccountToken: boolean
     imagePullSecrets: readonly LocalObjectReference[]
+    secrets: readonly object[]
   }>
 {}
 

@@ -18,6 +18,7 @@ export interface DeploymentSpec<Pod = PodSpec> extends
     revisionHistoryLimit: number
     progressDeadlineSeconds: number
     minReadySeconds: number
+    paused: boolean
   }>
 {
   readonly selector: LabelSelector
@@ -42,6 +43,10 @@ export interface StatefulSetSpec<Pod = PodSpec> extends
     volumeClaimTemplates: readonly PersistentVolumeClaimTemplate[]
     podManagementPolicy: OneOf<"OrderedReady" | "Parallel">
     updateStrategy: StatefulSetUpdateStrategy
+    minReadySeconds: number
+    revisionHistoryLimit: number
+    ordinals: Optional<{ start: number }>
+    persistentVolumeClaimRetentionPolicy: Optional<Record<"whenDeleted" | "whenScaled", OneOf<"Retain" | "Delete">>>
   }>
 {
   readonly selector: LabelSelector
@@ -52,7 +57,7 @@ export interface StatefulSet extends Resource<"StatefulSet"> {
   readonly spec: StatefulSetSpec
 }
 
-/** The fields of a Job's spec that `Job.make` takes. */
+/** The fields of a Job's spec that `Job.make` takes in every edition. */
 export interface JobBasics<Pod = PodSpec> extends
   Optional<{
     parallelism: number
@@ -92,6 +97,7 @@ export interface CronJobSpec<Pod = PodSpec> extends
     failedJobsHistoryLimit: number
     startingDeadlineSeconds: number
     suspend: boolean
+    timeZone: string
   }>
 {
   readonly schedule: string

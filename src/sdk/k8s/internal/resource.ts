@@ -1,5 +1,6 @@
 // What the resource builders share: metadata, and the Manifest around a plain object.
 
+import type { Known } from "../../core/internal/options.ts"
 import { type Manifest, ManifestTypeId } from "../../core/Manifest.ts"
 import { succeed } from "../../effect/Effect.ts"
 import type { ObjectMeta, StringMap } from "../api/meta.ts"
@@ -13,6 +14,9 @@ export interface ClusterMeta<Name extends string = string> {
 export interface Meta<Name extends string = string, Ns extends string = string> extends ClusterMeta<Name> {
   readonly namespace: Ns
 }
+
+export const CLUSTER_META: Known<ClusterMeta> = { name: true, labels: true, annotations: true }
+export const META: Known<Meta> = { ...CLUSTER_META, namespace: true }
 
 export interface ManifestWithRef<A, Ref> extends Manifest<A> {
   /** The object's name, typed so that only what refers to this kind of object accepts it. */
