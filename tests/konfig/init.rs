@@ -26,6 +26,8 @@ fn the_konfig_env_publishes_where_the_applications_read() {
 
     let spec = &yaml(&project.read("deploy/größe/konfigenv.yaml"))["spec"];
     let source = &yaml(&project.read("deploy/größe/manifests/prod/apps/Application-web.yaml"))["spec"]["source"];
+    assert_eq!(spec["guards"]["holdRisks"], true);
+    assert_eq!(yaml(&project.read("deploy/größe/konfig.json"))["edition"], 2);
     assert_eq!(spec["source"]["path"], "./deploy/größe");
     assert_eq!([&spec["source"]["url"], &source["repoURL"]], [repo, repo]);
     assert_eq!(source["targetRevision"], spec["target"]["branch"]);

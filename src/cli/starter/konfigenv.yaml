@@ -13,3 +13,6 @@ spec:
   target:
     branch: rendered/prod
     path: manifests/prod
+  guards:
+    # A commit that deletes a Namespace, a claim, a volume, a CRD or a whole app, or moves an app, waits for approval.
+    holdRisks: true
