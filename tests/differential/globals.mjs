@@ -3,7 +3,7 @@ import nodeProcess, { cwd, env } from "node:process"
 import { outcome, report } from "./report.mjs"
 
 const each = (values, run) => values.map((value) => outcome(() => run(value)))
-const ENCODINGS = ["utf8", "utf-8", "UTF8", "base64", "base64url", "hex", undefined]
+const ENCODINGS = ["utf8", "utf-8", "UTF8", "base64", "base64url", "hex", "latin1", "binary", "ascii", "utf16le", "ucs-2", undefined]
 const PARTS = [
   "href",
   "origin",
@@ -42,6 +42,8 @@ await report({
     ),
     ...each([
       [1, 256, -1],
+      Buffer.from("ab"),
+      new String("ab"),
       new Uint16Array([258]),
       new Uint8Array([1, 2]).buffer,
       { type: "Buffer", data: [1] },
@@ -78,6 +80,48 @@ await report({
     Buffer.byteLength(new Uint16Array(2)),
     Buffer.from("ab").indexOf(98)
   ],
+  "Buffer copies": () => {
+    const original = Buffer.from("abc")
+    const copy = Buffer.from(original)
+    const shared = Buffer.from(original.buffer, original.byteOffset + 1, 2)
+    original[1] = 0
+    const copied = (...range) => {
+      const target = Buffer.alloc(3)
+      return [Buffer.from("wxyz").copy(target, ...range), target]
+    }
+    return [copy, shared, ...each([[], [1], [0, 2], [1, 1, 2], [5], [0, 3, 1], [-1]], (range) => copied(...range))]
+  },
+  "Buffer statics": () => [
+    ...each([Buffer.from(""), new Uint8Array(1), "a", null], Buffer.isBuffer),
+    ...each(["HEX", "ucs2", "utf7", "", "toString", undefined], Buffer.isEncoding),
+    ...each([[0], [2], [5, "ab"], [3, "YQ==", "base64"], [2, 257], [2, ""], [-1], ["2"]], (args) => Buffer.alloc(...args)),
+    Buffer.allocUnsafe(3).length,
+    outcome(() => Buffer.from("a", "utf7")),
+    ["b", "ab", "", "a", "\0", "a\0"].map((text) => Buffer.from(text)).sort(Buffer.compare)
+  ],
+  "Buffer comparing": () => [
+    ...each([Buffer.from("ab"), new Uint8Array([97, 98]), Buffer.from("a"), "ab"], (other) => Buffer.from("ab").equals(other)),
+    ...each([[], [1], [0, 1, 1, 2]], (range) => Buffer.from("ab").compare(Buffer.from("ba"), ...range)),
+    ...["indexOf", "lastIndexOf", "includes"].map((method) =>
+      each(
+        [["ab"], ["ab", 1], ["ab", -2], ["ab", -9], ["ab", 9], ["6162", "hex"], [""], ["", 9], [99], ["x"], [Buffer.from("ca")], [{}]],
+        (args) => Buffer.from("abcab")[method](...args)
+      )
+    )
+  ],
+  "Buffer writing": () => {
+    const after = (method, args) => {
+      const bytes = Buffer.alloc(4)
+      return [outcome(() => bytes[method](...args)), bytes]
+    }
+    const integers = ["UInt8", "Int8", "Uint16LE", "Int16BE", "UInt32BE", "Int32LE"]
+    return [
+      ...[["ab"], ["abcde", 1], ["abc", 1, 1], ["abcü"], ["6162", "hex"], ["ab", 1, "utf16le"], ["a", 5]].map((args) => after("write", args)),
+      ...[["ab"], ["abc", 2], [7, 1, 2], ["61", "hex"], ["zz", "hex"], [1, 0, 5]].map((args) => after("fill", args)),
+      ...integers.map((name) => [[100], [-2], [200, 1], [2 ** 32]].map((args) => after(`write${name}`, args))),
+      ...integers.map((name) => each([undefined, 1, 4], (offset) => Buffer.from([9, 255, 254, 1, 2]).subarray(1)[`read${name}`](offset)))
+    ]
+  },
   text: () => [
     ...each(["süß", "\ud800", undefined, 1], (text) => new TextEncoder().encode(text)),
     new TextEncoder().encoding,

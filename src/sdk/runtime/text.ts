@@ -1,16 +1,54 @@
 // Between text and bytes: `TextEncoder`, `TextDecoder`, `atob`, `btoa`, and the names of encodings.
 
-import { bytesToText, type Encoding, textToBytes } from "konfig:host"
+import { bytesToText, type Encoding as HostEncoding, textToBytes } from "konfig:host"
 import { namedError, withCode, wrongType } from "./errors.ts"
 import { guard, unsupported } from "./guard.ts"
 
-export type BufferEncoding = "utf8" | "utf-8" | "base64" | "base64url" | "hex"
+export type Encoding = HostEncoding | "latin1" | "ascii" | "utf16le"
+export type BufferEncoding = Encoding | "utf-8" | "binary" | "utf-16le" | "ucs2" | "ucs-2"
+
+const ENCODINGS: Readonly<Record<BufferEncoding, Encoding>> = {
+  utf8: "utf8",
+  "utf-8": "utf8",
+  base64: "base64",
+  base64url: "base64url",
+  hex: "hex",
+  latin1: "latin1",
+  binary: "latin1",
+  ascii: "ascii",
+  utf16le: "utf16le",
+  "utf-16le": "utf16le",
+  ucs2: "utf16le",
+  "ucs-2": "utf16le"
+}
+
+export function isEncoding(name: unknown): name is BufferEncoding {
+  return typeof name === "string" && Object.hasOwn(ENCODINGS, name.toLowerCase())
+}
 
 export function toEncoding(name: string | null | undefined): Encoding {
   const lower = String(name || "utf8").toLowerCase()
-  if (lower === "utf8" || lower === "utf-8") return "utf8"
-  if (lower === "base64" || lower === "base64url" || lower === "hex") return lower
-  throw unsupported(`The encoding "${name}"`)
+  if (isEncoding(lower)) return ENCODINGS[lower]
+  throw withCode(new TypeError(`Unknown encoding: ${name}`), "ERR_UNKNOWN_ENCODING")
+}
+
+export function encode(text: string, name: string | undefined): Uint8Array {
+  const encoding = toEncoding(name)
+  if (encoding !== "latin1" && encoding !== "ascii" && encoding !== "utf16le") {
+    return textToBytes(text.toWellFormed(), encoding)
+  }
+  const units = text.split("").map((unit) => unit.charCodeAt(0))
+  return new Uint8Array(encoding === "utf16le" ? units.flatMap((unit) => [unit, unit >> 8]) : units)
+}
+
+export function decode(bytes: Uint8Array, name: string | undefined): string {
+  const encoding = toEncoding(name)
+  if (encoding !== "latin1" && encoding !== "ascii" && encoding !== "utf16le") return bytesToText(bytes, encoding)
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+  const units = encoding === "utf16le"
+    ? Array.from({ length: bytes.length >> 1 }, (_, index) => view.getUint16(2 * index, true))
+    : Array.from(bytes, (byte) => (encoding === "ascii" ? byte & 0x7f : byte))
+  return units.map((unit) => String.fromCharCode(unit)).join("")
 }
 
 export function utf8Bytes(text: string): Uint8Array<ArrayBuffer> {
@@ -77,5 +115,5 @@ export function atob(base64: string): string {
   if (digits.length % 4 === 1 || /[^A-Za-z0-9+/]/.test(digits)) {
     throw namedError("InvalidCharacterError", "The string to be decoded is not correctly encoded.")
   }
-  return Array.from(textToBytes(digits, "base64"), (byte) => String.fromCharCode(byte)).join("")
+  return decode(textToBytes(digits, "base64"), "latin1")
 }
