@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::fields::{Comparer, FieldChange};
 use super::{Redaction, risks, secrets};
 use crate::manifest::list;
-use crate::manifest::object::{folder_of, qualified, text};
+use crate::manifest::object::{folder_of, has_generated_name, qualified, text};
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, yaml};
 
@@ -102,25 +102,36 @@ type Copies<'a> = BTreeMap<&'a str, &'a ObjectInFile<'a>>;
 
 pub fn compare(before: Side, after: Side) -> Vec<ObjectChange> {
     let mut by_identity = BTreeMap::<Identity, (Copies, Copies)>::new();
+    let mut hooks = BTreeMap::<Identity, (Vec<_>, Vec<_>)>::new();
     for found in &before.0 {
-        let (old, _) = by_identity.entry(Identity::of(&found.object)).or_default();
-        old.insert(found.app(), found);
+        let identity = Identity::of(&found.object);
+        if has_generated_name(&found.object) {
+            hooks.entry(identity).or_default().0.push(found);
+        } else {
+            by_identity.entry(identity).or_default().0.insert(found.app(), found);
+        }
     }
     for found in &after.0 {
-        let (_, new) = by_identity.entry(Identity::of(&found.object)).or_default();
-        new.insert(found.app(), found);
+        let identity = Identity::of(&found.object);
+        if has_generated_name(&found.object) {
+            hooks.entry(identity).or_default().1.push(found);
+        } else {
+            by_identity.entry(identity).or_default().1.insert(found.app(), found);
+        }
     }
     let mut comparer = Comparer::new();
     let mut changes = Vec::new();
     for (old, new) in by_identity.into_values() {
         compare_copies(old, new, &mut comparer, &mut changes);
     }
+    for (old, new) in hooks.into_values() {
+        compare_hooks(old, new, &mut comparer, &mut changes);
+    }
     changes.sort_by(|a, b| (&a.app, &a.file).cmp(&(&b.app, &b.file)));
     changes
 }
 
-/// Pairs the copies that are in the same app on both sides. If exactly one copy is then left on each side, the object
-/// moved between apps. Otherwise the remaining copies were removed or added.
+/// Pairs the copies that are in the same app on both sides.
 fn compare_copies(mut old: Copies, new: Copies, comparer: &mut Comparer, changes: &mut Vec<ObjectChange>) {
     let mut unpaired = Vec::new();
     for (app, new_copy) in new {
@@ -129,7 +140,35 @@ fn compare_copies(mut old: Copies, new: Copies, comparer: &mut Comparer, changes
             None => unpaired.push(new_copy),
         }
     }
-    let old: Vec<_> = old.into_values().collect();
+    compare_rest(old.into_values().collect(), unpaired, comparer, changes);
+}
+
+/// Pairs hooks that share a `generateName`, of which one app may have several. Within an app, equal ones are paired
+/// first, and then those with the same annotations, which say when a hook runs.
+fn compare_hooks<'a>(
+    mut old: Vec<&'a ObjectInFile<'a>>,
+    mut new: Vec<&'a ObjectInFile<'a>>,
+    comparer: &mut Comparer,
+    changes: &mut Vec<ObjectChange>,
+) {
+    for part in [&[][..], &["metadata", "annotations"], &["kind"]] {
+        new.retain(|to| {
+            let is_match = |from: &&ObjectInFile| from.app() == to.app() && from.object.at(part) == to.object.at(part);
+            let Some(index) = old.iter().position(is_match) else { return true };
+            changes.extend(changed(old.remove(index), to, comparer));
+            false
+        });
+    }
+    compare_rest(old, new, comparer, changes);
+}
+
+/// If exactly one copy is left on each side, the object moved between apps. Otherwise they were removed or added.
+fn compare_rest(
+    old: Vec<&ObjectInFile>,
+    unpaired: Vec<&ObjectInFile>,
+    comparer: &mut Comparer,
+    changes: &mut Vec<ObjectChange>,
+) {
     if let ([from], [to]) = (old.as_slice(), unpaired.as_slice()) {
         changes.extend(changed(from, to, comparer));
     } else {

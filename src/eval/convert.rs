@@ -19,13 +19,14 @@ use crate::manifest::yaml::surrogates;
 /// in JavaScript, but each occurrence becomes a copy here.
 const MAX_NODES: usize = 5_000_000;
 
-/// How JavaScript objects are read.
+/// How JavaScript objects are read. Each gives what its `toJSON` returns, or else its own enumerable members.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rules {
-    /// Reads an object's own enumerable members and drops those that are null. `toJSON` is called only if it is the
-    /// object's own member.
+    /// Drops null members.
     Manifest,
-    /// Keeps null members and also calls an inherited `toJSON`. A Map becomes a mapping, and a Set becomes a list.
+    /// Keeps null members. Whether they are written is decided later, for each document.
+    Result,
+    /// Keeps null members. A Map becomes a mapping, and a Set becomes a list.
     HelmValues,
 }
 
@@ -34,11 +35,21 @@ pub enum Rules {
 #[derive(Default)]
 pub struct Keys(RefCell<FxHashMap<qjs::JSAtom, Key>>);
 
-pub fn from_js<'js>(value: &rquickjs::Value<'js>, rules: Rules, keys: &Keys) -> Result<Value> {
+pub fn from_js(value: &rquickjs::Value, rules: Rules, keys: &Keys) -> Result<Value> {
+    from_js_noting_loss(value, rules, keys).map(|(value, _)| value)
+}
+
+/// Also names the kind of a part whose content is not among its members and so is lost, such as `a Map`.
+pub fn from_js_noting_loss(
+    value: &rquickjs::Value,
+    rules: Rules,
+    keys: &Keys,
+) -> Result<(Value, Option<&'static str>)> {
     let ctx = value.ctx();
+    let raw = ctx.as_raw().as_ptr();
     let reader =
-        Reader { ctx, raw: ctx.as_raw().as_ptr(), rules, keys, nodes: Cell::new(0), error_path: RefCell::default() };
-    reader.value(value.as_raw(), 0).map_err(|error| {
+        Reader { ctx, raw, rules, keys, nodes: Cell::new(0), lost: Cell::new(None), error_path: RefCell::default() };
+    reader.value(value.as_raw(), 0).map(|value| (value, reader.lost.get())).map_err(|error| {
         let ReadError::Unwritable(reason) = error else { return Error::Exception };
         let error_path: Vec<_> = reader.error_path.take().into_iter().rev().take(12).collect();
         let place = if error_path.is_empty() { String::new() } else { format!(" (at {})", error_path.join(".")) };
@@ -69,6 +80,7 @@ struct Reader<'a, 'js> {
     rules: Rules,
     keys: &'a Keys,
     nodes: Cell<usize>,
+    lost: Cell<Option<&'static str>>,
     /// After an error, the keys that lead to the value at fault, innermost first.
     error_path: RefCell<Vec<Key>>,
 }
@@ -84,7 +96,7 @@ impl<'js> Reader<'_, 'js> {
         unsafe {
             match qjs::JS_VALUE_GET_NORM_TAG(value) {
                 qjs::JS_TAG_STRING | qjs::JS_TAG_STRING_ROPE => self.text(value).map(Value::String),
-                qjs::JS_TAG_OBJECT => self.object(value, depth),
+                qjs::JS_TAG_OBJECT => self.object(value, None, depth),
                 qjs::JS_TAG_INT => Ok(Value::Int(qjs::JS_VALUE_GET_INT(value).into())),
                 qjs::JS_TAG_FLOAT64 => Ok(number(qjs::JS_VALUE_GET_FLOAT64(value))),
                 qjs::JS_TAG_BOOL => Ok(Value::Bool(qjs::JS_VALUE_GET_BOOL(value))),
@@ -122,7 +134,8 @@ impl<'js> Reader<'_, 'js> {
         }
     }
 
-    fn object(&self, object: qjs::JSValue, depth: usize) -> Read<Value> {
+    /// `made_by` is the `toJSON` that returned `object`, if one did.
+    fn object(&self, object: qjs::JSValue, made_by: Option<&Function<'js>>, depth: usize) -> Read<Value> {
         if depth > MAX_DEPTH {
             return Err(ReadError::Unwritable(format!(
                 "the value holds itself, or nests past the limit of {MAX_DEPTH} levels"
@@ -134,12 +147,26 @@ impl<'js> Reader<'_, 'js> {
         if is_function {
             return Err(ReadError::Unwritable("a function cannot be written as YAML".to_owned()));
         }
+        // A `toJSON` may return its own object, or a copy that has the same method.
+        if let Some(to_json) = self.method(object, qjs::JS_ATOM_toJSON as _)?
+            && made_by != Some(&to_json)
+        {
+            let plain: rquickjs::Value = to_json.call((This(self.to_owned_value(object)),))?;
+            if self.rules != Rules::HelmValues && is_mask(&plain) {
+                self.lost.set(Some("a Redacted"));
+            } else if plain.is_object() {
+                return self.object(plain.as_raw(), Some(&to_json), depth + 1);
+            } else {
+                return self.value(plain.as_raw(), depth + 1);
+            }
+        }
         if is_array || (is_proxy && self.call_builtin("Array", "isArray", object)?.as_bool() == Some(true)) {
             return self.array(object, depth);
         }
-        if self.rules == Rules::HelmValues
-            && let Some(plain) = self.plain_form_for_helm(object)?
-        {
+        if self.method(object, qjs::JS_ATOM_then as _)?.is_some() {
+            return Err(ReadError::Unwritable("a promise cannot be written as YAML; `await` it first".to_owned()));
+        }
+        if let Some(plain) = self.plain_collection(object)? {
             return self.value(plain.as_raw(), depth + 1);
         }
         let mut names = ptr::null_mut();
@@ -187,10 +214,8 @@ impl<'js> Reader<'_, 'js> {
             let key = self.key(name.atom)?;
             match value {
                 Ok(value) => members.push((key, value)),
-                Err(ReadError::Unwritable(_)) if let Some(own) = self.own_to_json(object, names)? => {
-                    self.error_path.take();
-                    return self.value(own.as_raw(), depth + 1);
-                }
+                // This is the method that returned the object, and not data.
+                Err(ReadError::Unwritable(_)) if &*key == "toJSON" && self.method(object, name.atom)?.is_some() => {}
                 Err(error) => {
                     self.error_path.borrow_mut().push(key);
                     return Err(error);
@@ -200,30 +225,33 @@ impl<'js> Reader<'_, 'js> {
         Ok(Value::Object(Map::from_distinct(members)))
     }
 
-    /// The result of the object's own `toJSON`, if it has one. A function cannot be written, so reading such an object
-    /// always fails at some member. Looking for `toJSON` only then costs ordinary objects nothing.
-    fn own_to_json(&self, object: qjs::JSValue, names: &[qjs::JSPropertyEnum]) -> Read<Option<rquickjs::Value<'js>>> {
-        let is_own = names.iter().any(|name| self.key(name.atom).is_ok_and(|key| &*key == "toJSON"));
-        if is_own { self.call_to_json(object) } else { Ok(None) }
+    /// The object's own or inherited member `name`, if that is a function.
+    fn method(&self, object: qjs::JSValue, name: qjs::JSAtom) -> Read<Option<Function<'js>>> {
+        // SAFETY: `object` and the atom are live, and the member is consumed.
+        let (member, tag) = unsafe {
+            let member = qjs::JS_GetProperty(self.raw, object, name);
+            (member, qjs::JS_VALUE_GET_NORM_TAG(member))
+        };
+        self.consume(member, |member| match tag {
+            qjs::JS_TAG_EXCEPTION => Err(ReadError::Thrown),
+            qjs::JS_TAG_OBJECT => Ok(self.to_owned_value(member).into_function()),
+            _ => Ok(None),
+        })
     }
 
-    fn call_to_json(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
-        let object: Object = self.to_owned_value(object).get()?;
-        let method = object.get::<_, rquickjs::Value>("toJSON")?.into_function();
-        Ok(method.map(|method| method.call((This(object),))).transpose()?)
-    }
-
-    /// What Helm gets in place of a Map, a Set or an object with `toJSON`. `None` for any other object.
-    fn plain_form_for_helm(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
+    /// What Helm gets in place of a Map or a Set. Under the other rules they have no members, which is noted as a loss.
+    fn plain_collection(&self, object: qjs::JSValue) -> Read<Option<rquickjs::Value<'js>>> {
         // SAFETY: `object` is live.
-        let (is_map, is_set) = unsafe { (qjs::JS_IsMap(object), qjs::JS_IsSet(object)) };
-        if is_map {
-            self.call_builtin("Object", "fromEntries", object).map(Some)
-        } else if is_set {
-            self.call_builtin("Array", "from", object).map(Some)
-        } else {
-            self.call_to_json(object)
+        let (name, class, method) = match unsafe { (qjs::JS_IsMap(object), qjs::JS_IsSet(object)) } {
+            (true, _) => ("a Map", "Object", "fromEntries"),
+            (_, true) => ("a Set", "Array", "from"),
+            _ => return Ok(None),
+        };
+        if self.rules == Rules::HelmValues {
+            return self.call_builtin(class, method, object).map(Some);
         }
+        self.lost.set(Some(name));
+        Ok(None)
     }
 
     fn call_builtin(&self, class: &str, method: &str, argument: qjs::JSValue) -> Read<rquickjs::Value<'js>> {
@@ -246,6 +274,13 @@ impl<'js> Reader<'_, 'js> {
         self.keys.0.borrow_mut().insert(atom, key.clone());
         Ok(key)
     }
+}
+
+/// Whether this is what the `toJSON` of a Redacted gives. A cluster would take that text for the real password, so it is
+/// not written.
+fn is_mask(json: &rquickjs::Value) -> bool {
+    let text = json.as_string().and_then(|text| text.to_string().ok());
+    text.is_some_and(|text| text == "<redacted>" || text.starts_with("<redacted:"))
 }
 
 /// QuickJS keeps some whole numbers as floats. They become integers here, because schemas and diffs should see them as

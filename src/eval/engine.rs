@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
-use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Promise, Runtime, Value};
+use rquickjs::{Context, Ctx, Exception, Function, Module, Object, Persistent, Promise, Runtime, Value};
 
 use super::modules::Code;
 use super::transpile::{BUILT_IN, GUARDED};
@@ -75,21 +75,28 @@ impl Engine {
                 return result.map_err(|error| self.failure_of(ctx, error));
             }
             if !self.finish_one_call(ctx)? {
+                // A task that failed unseen is the likely reason why nothing will.
+                self.refuse_unhandled_rejection(ctx)?;
                 return Err(Failure::new("RenderError", "the code waits for a promise that nothing will settle"));
             }
         }
     }
 
-    /// Runs until nothing is left to do, as a script does. A rejection that nothing handled is then an error.
+    /// Runs until nothing is left to do, as Node does. A rejection that nothing handled is then an error.
     pub fn run_to_end(&self, ctx: &Ctx) -> Result<()> {
         self.drain_jobs(ctx)?;
         while self.finish_one_call(ctx)? {
             self.drain_jobs(ctx)?;
         }
-        match self.rejections.first().and_then(|reason| reason.restore(ctx).ok()) {
-            Some(reason) => Err(self.failure_of(ctx, ctx.throw(reason))),
-            None => Ok(()),
-        }
+        self.refuse_unhandled_rejection(ctx)
+    }
+
+    fn refuse_unhandled_rejection(&self, ctx: &Ctx) -> Result<()> {
+        let Some(Rejection { reason, stack, .. }) = self.rejections.first() else { return Ok(()) };
+        let cause = self.failure_of(ctx, reason.restore(ctx).map_or_else(|error| error, |reason| ctx.throw(reason)));
+        let place = if cause.place.is_some() { None } else { self.modules.place_in_stack(&stack) };
+        let failure = Failure::new("UnhandledRejection", "a promise was rejected, and nothing awaited or caught it");
+        Err(failure.at(place).caused_by(cause))
     }
 
     fn drain_jobs(&self, ctx: &Ctx) -> Result<()> {
@@ -113,27 +120,36 @@ type SavedValue = Persistent<Value<'static>>;
 #[derive(Default)]
 pub struct Rejections {
     next_number: Cell<usize>,
-    /// For each promise, a number that tells the order of rejection, and the reason that it was rejected with.
-    unhandled: RefCell<HashMap<SavedValue, (usize, SavedValue)>>,
+    unhandled: RefCell<HashMap<SavedValue, Rejection>>,
+}
+
+#[derive(Clone)]
+struct Rejection {
+    /// Tells the order in which promises were rejected.
+    number: usize,
+    reason: SavedValue,
+    /// Where the promise was rejected. Empty if the reason is an `Error`, which has a stack of its own.
+    stack: String,
 }
 
 impl Rejections {
     /// The engine calls this when a promise without a handler is rejected, and again if it gets a handler later.
     fn track<'js>(&self, ctx: &Ctx<'js>, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
         let promise = Persistent::save(ctx, promise);
-        let mut unhandled = self.unhandled.borrow_mut();
         if is_handled {
-            unhandled.remove(&promise);
-        } else {
-            let number = self.next_number.get();
-            self.next_number.set(number + 1);
-            unhandled.insert(promise, (number, Persistent::save(ctx, reason)));
+            self.unhandled.borrow_mut().remove(&promise);
+            return;
         }
+        let number = self.next_number.replace(self.next_number.get() + 1);
+        let here = || Exception::from_message(ctx.clone(), "").ok()?.stack();
+        let stack = if reason.is_error() { None } else { here() }.unwrap_or_default();
+        let reason = Persistent::save(ctx, reason);
+        self.unhandled.borrow_mut().insert(promise, Rejection { number, reason, stack });
     }
 
-    /// The reason of the earliest rejection that is still unhandled.
-    fn first(&self) -> Option<SavedValue> {
-        self.unhandled.borrow().values().min_by_key(|(number, _)| number).map(|(_, reason)| reason.clone())
+    /// The earliest rejection that is still unhandled.
+    fn first(&self) -> Option<Rejection> {
+        self.unhandled.borrow().values().min_by_key(|rejection| rejection.number).cloned()
     }
 }
 

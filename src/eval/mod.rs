@@ -26,6 +26,7 @@ use std::thread;
 use rquickjs::{Function, Persistent};
 
 use self::engine::with_driver;
+pub use self::modules::Site;
 pub use self::sink::Emitted;
 pub use self::workspace_imports::workspace_imports;
 use crate::base::failure::{Failure, Kind, Result};
@@ -89,9 +90,9 @@ pub fn render(
                 let version = context.k8s_version.as_deref();
                 render.call((path_text(entry), sink.to_js(ctx)?, context.env.as_str(), cluster, version, flags))
             });
-            let settled = engine.settle(ctx, started);
+            let ended = engine.settle(ctx, started).and_then(|_| engine.run_to_end(ctx));
             sink.close();
-            settled.map(drop)
+            ended
         })
     };
     let receive_all = || receiver.into_iter().flatten().try_for_each(&mut receive);

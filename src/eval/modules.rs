@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
@@ -35,10 +34,27 @@ struct ProjectModule {
     imports: Vec<Import>,
 }
 
+/// A position in the compiled code of a project's module. Finding its place in the source compiles the module again, so
+/// that is put off until a message needs it.
+pub struct Site {
+    name: String,
+    module: Arc<ProjectModule>,
+    line: u32,
+    column: usize,
+}
+
+impl Site {
+    /// Any thread may call this. The work is done on one whose stack is large enough for the parser.
+    pub fn place(&self) -> Option<Place> {
+        let find = || Ok(original_place(&self.name, &self.module.source, self.line, self.column));
+        super::on_engine_thread(find, || ()).0.ok()?
+    }
+}
+
 pub struct Modules {
     resolver: Resolver,
     /// The project's modules by name. The name of such a module is its real path.
-    loaded: RefCell<HashMap<String, Rc<ProjectModule>>>,
+    loaded: RefCell<HashMap<String, Arc<ProjectModule>>>,
 }
 
 impl Modules {
@@ -86,19 +102,29 @@ impl Modules {
             }
             _ => return Err(unresolved(name, "files other than .ts, .mts, .js, .mjs and .json are unsupported")),
         };
-        self.loaded.borrow_mut().insert(name.to_owned(), Rc::new(ProjectModule { source, imports }));
+        self.loaded.borrow_mut().insert(name.to_owned(), Arc::new(ProjectModule { source, imports }));
         Ok(Code::Source(code))
     }
 
     /// The place in the source of the innermost frame of `stack` that lies in project code.
     pub fn place_in_stack(&self, stack: &str) -> Option<Place> {
-        stack.lines().find_map(|frame| {
+        self.sites_in_stack(stack).find_map(|site| site.place())
+    }
+
+    /// The frames of `stack` that lie in project code, innermost first.
+    pub fn sites_in_stack(&self, stack: &str) -> impl Iterator<Item = Site> {
+        stack.lines().filter_map(|frame| {
             let (rest, column) = frame.trim_end_matches(')').rsplit_once(':')?;
             let (rest, line) = rest.rsplit_once(':')?;
             let loaded = self.loaded.borrow();
             // The frame may start with a function's name, so each `/` is tried as the start of the module's path.
             let (name, module) = rest.match_indices('/').find_map(|(at, _)| loaded.get_key_value(&rest[at..]))?;
-            original_place(name, &module.source, line.parse().ok()?, column.parse().ok()?)
+            Some(Site {
+                name: name.clone(),
+                module: module.clone(),
+                line: line.parse().ok()?,
+                column: column.parse().ok()?,
+            })
         })
     }
 

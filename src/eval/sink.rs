@@ -6,8 +6,10 @@ use std::sync::mpsc::Sender;
 
 use rquickjs::{Ctx, Function, Object, Result};
 
-use super::Engine;
 use super::convert::{self, Rules, Text};
+use super::{Engine, Site};
+use crate::manifest::Identity;
+use crate::manifest::object::describe;
 use crate::manifest::value::Value;
 
 /// Waking the other thread costs more than converting an object, so results travel in batches.
@@ -21,13 +23,24 @@ pub enum Emitted {
         name: String,
         namespace: Option<String>,
     },
+    /// Starts an entry of the app's list of manifests. The results that follow are what it gave.
+    Entry {
+        /// Counted from 1.
+        number: usize,
+        /// Where the project made the entry, or else where it defined the app.
+        site: Option<Site>,
+    },
+    /// It still has its null members.
     Object(Value),
     Yaml {
         content: String,
         origin: Option<String>,
     },
-    /// Describes a result that is left out because it is no resource, although it was probably meant as one.
-    Dropped(String),
+    /// A result that is not data, such as a function.
+    Dropped {
+        what: String,
+        hint: Option<String>,
+    },
     /// The app's own Application object.
     Application(Value),
 }
@@ -48,8 +61,18 @@ impl Sink {
         let object = Object::new(ctx.clone())?;
         object.set("object", self.value_function(ctx, Emitted::Object)?)?;
         object.set("application", self.value_function(ctx, Emitted::Application)?)?;
-        object.set("applicationsFolder", self.text_function(ctx, Emitted::ApplicationsFolder)?)?;
-        object.set("dropped", self.text_function(ctx, Emitted::Dropped)?)?;
+        let sink = self.clone();
+        let applications_folder = move |Text(name)| sink.push(Emitted::ApplicationsFolder(name));
+        object.set("applicationsFolder", Function::new(ctx.clone(), applications_folder)?)?;
+        let sink = self.clone();
+        let entry = move |number: usize, stack: Option<Text>| {
+            let site = stack.and_then(|stack| sink.engine.modules.sites_in_stack(&stack.0).next());
+            sink.push(Emitted::Entry { number, site });
+        };
+        object.set("entry", Function::new(ctx.clone(), entry)?)?;
+        let sink = self.clone();
+        let dropped = move |Text(what), hint: Option<String>| sink.push(Emitted::Dropped { what, hint });
+        object.set("dropped", Function::new(ctx.clone(), dropped)?)?;
         let sink = self.clone();
         let app = move |Text(name), namespace: Option<String>| sink.push(Emitted::App { name, namespace });
         object.set("app", Function::new(ctx.clone(), app)?)?;
@@ -69,15 +92,15 @@ impl Sink {
     fn value_function<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, wrap: fn(Value) -> Emitted) -> Result<Function<'js>> {
         let sink = self.clone();
         Function::new(ctx.clone(), move |value: rquickjs::Value<'js>| -> Result<()> {
-            sink.push(wrap(convert::from_js(&value, Rules::Manifest, &sink.engine.keys)?));
+            let (value, lost) = convert::from_js_noting_loss(&value, Rules::Result, &sink.engine.keys)?;
+            if let Some(lost) = lost {
+                let object = describe(Identity::of(&value));
+                let message = format!("{object} holds {lost}, which is written without its content; give plain data");
+                sink.engine.world.warn(None, "", &message);
+            }
+            sink.push(wrap(value));
             Ok(())
         })
-    }
-
-    /// A JavaScript function that emits its argument, which is a string.
-    fn text_function<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, wrap: fn(String) -> Emitted) -> Result<Function<'js>> {
-        let sink = self.clone();
-        Function::new(ctx.clone(), move |Text(text)| sink.push(wrap(text)))
     }
 
     fn push(&self, output: Emitted) {

@@ -17,7 +17,12 @@ pub fn take_items(value: &mut Value) -> Option<Vec<Value>> {
         return None;
     }
     let api_version = value.get("apiVersion").clone();
-    let Value::Array(items) = value.get_mut("items")? else { return None };
+    let items = match value.get_mut("items")? {
+        Value::Array(items) => items,
+        // This is what a template gives for a list with nothing in it.
+        Value::Null => return Some(Vec::new()),
+        _ => return None,
+    };
     if is_typed {
         for item in items.iter_mut() {
             set_if_absent(item, "kind", item_kind.as_str().into());

@@ -57,6 +57,13 @@ pub fn is_hook(object: &Value) -> bool {
     ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|name| annotation(object, name).is_some())
 }
 
+/// Whether the object has a `generateName` and no name, so that each time it is created it gets a new one.
+pub fn has_generated_name(object: &Value) -> bool {
+    let metadata = object.get("metadata");
+    let name = metadata.get("name");
+    (name.is_null() || name.as_str() == Some("")) && !text(metadata.get("generateName")).is_empty()
+}
+
 /// Whether the object's own annotation sets an Argo CD sync option, such as `Replace=true`.
 pub fn has_sync_option(object: &Value, option: &str) -> bool {
     annotation(object, "argocd.argoproj.io/sync-options")
@@ -66,6 +73,11 @@ pub fn has_sync_option(object: &Value, option: &str) -> bool {
 /// The folder part of a rendered file's path. Each app has its own folder, so this identifies the file's app.
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The MAC of a document that sops encrypted. It covers the document's values, in their order.
+pub fn sops_mac(document: &Value) -> Option<&str> {
+    document.at(&["sops", "mac"]).as_str()
 }
 
 pub fn is_sops_ciphertext(value: &Value) -> bool {

@@ -1,6 +1,7 @@
 //! The checks that need no schema: each object's `apiVersion`, `kind`, name, namespace, labels and annotations.
 
 use super::Issue;
+use crate::manifest::object::has_generated_name;
 use crate::manifest::value::Value;
 use crate::manifest::{File, Identity};
 
@@ -14,10 +15,11 @@ pub fn check(files: &[File]) -> Vec<Issue> {
 
 fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
     let metadata = object.get("metadata");
-    let name = metadata.get("name");
-    for (path, value) in
-        [("apiVersion", object.get("apiVersion")), ("kind", object.get("kind")), ("metadata.name", name)]
-    {
+    let named = has_generated_name(object).then(|| with_sample_name(object));
+    let name_path = if named.is_some() { "metadata.generateName" } else { "metadata.name" };
+    let object = named.as_ref().unwrap_or(object);
+    let name = object.at(&["metadata", "name"]);
+    for (path, value) in [("apiVersion", object.get("apiVersion")), ("kind", object.get("kind")), (name_path, name)] {
         if value.as_str().is_none() {
             report(path, expected("a string", value));
         }
@@ -25,7 +27,7 @@ fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
     if name.as_str().is_some()
         && let Some(problem) = name_problem(Identity::of(object))
     {
-        report("metadata.name", problem);
+        report(name_path, problem);
     }
     match metadata.get("namespace") {
         Value::Null => {}
@@ -42,6 +44,16 @@ fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
             report(&format!("metadata.{name}.{key}"), expected("a string", value));
         }
     }
+}
+
+/// A copy of the object with a name such as the API server would generate: at most 58 bytes of the prefix, and five more.
+fn with_sample_name(object: &Value) -> Value {
+    let prefix = Identity::of(object).name;
+    let mut named = object.clone();
+    if let Some(metadata) = named.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.insert("name", Value::String(format!("{}xxxxx", &prefix[..prefix.floor_char_boundary(58)])));
+    }
+    named
 }
 
 fn expected(what: &str, found: &Value) -> String {

@@ -16,6 +16,7 @@ mod inputs;
 mod install;
 mod kubeconform;
 mod packages;
+mod results;
 mod runtime;
 mod schema;
 mod schema_agreement;

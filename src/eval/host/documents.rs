@@ -8,7 +8,7 @@ use rquickjs::{Ctx, Exception, IntoJs, Object, Result};
 use crate::diff::{self, Diff, Redaction};
 use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
-use crate::manifest::naming::file_name_for;
+use crate::manifest::naming::Naming;
 use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
 
@@ -19,7 +19,8 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     functions! { exports, engine, ctx;
         "serializeYaml"(value: Js<'js>) => Ok(yaml::serialize(&read(engine, &value)?));
         "fileNameFor"(kind: Text, name: Text) => {
-            file_name_for(&kind.0, &name.0).map_err(|failure| Exception::throw_message(&ctx, &failure.message))
+            let file = Naming::of(engine.world.edition).lone_file_name(&kind.0, &name.0);
+            file.map_err(|failure| Exception::throw_message(&ctx, &failure.message))
         };
         "parseYaml"(text: Text, dialect: String) => {
             let dialect = if dialect == "core" { Dialect::Core } else { Dialect::Kubectl };

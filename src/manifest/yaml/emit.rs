@@ -11,12 +11,25 @@ const MAX_IMPLICIT_KEY: usize = 1024;
 
 /// Writes `value` as one YAML document that ends in one line break. Mapping members that are null are left out.
 pub fn serialize(value: &Value) -> String {
-    Emitter::run(value, false)
+    Emitter::run(value, Members::SortedWithoutNulls)
 }
 
 /// Like [`serialize`], but keeps null members. Helm values need this, since a null there deletes a chart's default.
 pub fn serialize_with_nulls(value: &Value) -> String {
-    Emitter::run(value, true)
+    Emitter::run(value, Members::Sorted)
+}
+
+/// Like [`serialize_with_nulls`], but leaves the keys in the order that they have. The MAC of sops covers that order.
+pub fn serialize_in_order(value: &Value) -> String {
+    Emitter::run(value, Members::AsGiven)
+}
+
+/// Which members of a mapping are written, and in what order.
+#[derive(Clone, Copy, PartialEq)]
+enum Members {
+    SortedWithoutNulls,
+    Sorted,
+    AsGiven,
 }
 
 /// Where a mapping stands in the document, which decides the order of its keys.
@@ -48,14 +61,20 @@ impl Level {
 struct Emitter<'a> {
     out: String,
     keep_nulls: bool,
+    sort: bool,
     /// A stack of the rank, key and value of the members of every mapping that is being written. Each mapping sorts its
     /// own part of it, and so needs no allocation of its own.
     members: Vec<(u64, &'a str, &'a Value)>,
 }
 
 impl<'a> Emitter<'a> {
-    fn run(value: &'a Value, keep_nulls: bool) -> String {
-        let mut emitter = Emitter { out: String::with_capacity(512), keep_nulls, members: Vec::with_capacity(32) };
+    fn run(value: &'a Value, members: Members) -> String {
+        let mut emitter = Emitter {
+            out: String::with_capacity(512),
+            keep_nulls: members != Members::SortedWithoutNulls,
+            sort: members != Members::AsGiven,
+            members: Vec::with_capacity(32),
+        };
         emitter.value(value, 0, Level::Top, true);
         emitter.out.push('\n');
         emitter.out
@@ -98,7 +117,9 @@ impl<'a> Emitter<'a> {
         let keep_nulls = self.keep_nulls;
         let written = map.iter().filter(|(_, value)| keep_nulls || !value.is_null());
         self.members.extend(written.map(|(key, value)| (level.rank(key), key, value)));
-        self.members[start..].sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare_utf16(a.1, b.1)));
+        if self.sort {
+            self.members[start..].sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare_utf16(a.1, b.1)));
+        }
         let end = self.members.len();
         for index in start..end {
             let (_, key, value) = self.members[index];

@@ -11,9 +11,15 @@ use super::ParseError;
 
 pub enum Event {
     StreamEnd,
-    DocumentStart,
-    /// The start of the stream or the end of a document.
-    Boundary,
+    StreamStart,
+    /// `offset` is the byte after the document's `---`, or 0 if it has none.
+    DocumentStart {
+        offset: usize,
+    },
+    /// `offset` is the byte at which the marker that ends the document starts, or the end of the input.
+    DocumentEnd {
+        offset: usize,
+    },
     Alias(String),
     Scalar {
         text: String,
@@ -51,9 +57,14 @@ impl<'a> Events<'a> {
         Events { parser, input, position: (0, 0), not_send: PhantomData }
     }
 
+    /// The line, counted from 1, on which the latest event starts.
+    pub fn line(&self) -> u32 {
+        self.position.0 as u32 + 1
+    }
+
     /// An error at the start of the latest event.
     pub fn error(&self, reason: impl Into<String>) -> ParseError {
-        ParseError { line: self.position.0 as u32 + 1, column: self.position.1 as u32 + 1, reason: reason.into() }
+        ParseError { line: self.line(), column: self.position.1 as u32 + 1, reason: reason.into() }
     }
 
     pub fn next(&mut self) -> Result<Event, ParseError> {
@@ -104,8 +115,12 @@ impl Drop for Events<'_> {
 unsafe fn copy_event(event: &unsafe_yaml::yaml_event_t) -> Event {
     unsafe {
         match event.type_ {
-            unsafe_yaml::YAML_STREAM_START_EVENT | unsafe_yaml::YAML_DOCUMENT_END_EVENT => Event::Boundary,
-            unsafe_yaml::YAML_DOCUMENT_START_EVENT => Event::DocumentStart,
+            unsafe_yaml::YAML_STREAM_START_EVENT => Event::StreamStart,
+            unsafe_yaml::YAML_DOCUMENT_START_EVENT => {
+                let has_marker = !event.data.document_start.implicit;
+                Event::DocumentStart { offset: if has_marker { event.end_mark.index as usize } else { 0 } }
+            }
+            unsafe_yaml::YAML_DOCUMENT_END_EVENT => Event::DocumentEnd { offset: event.start_mark.index as usize },
             unsafe_yaml::YAML_ALIAS_EVENT => Event::Alias(c_text(event.data.alias.anchor).unwrap_or_default()),
             unsafe_yaml::YAML_SCALAR_EVENT => {
                 let scalar = event.data.scalar;

@@ -5,12 +5,14 @@ mod events;
 mod parse;
 mod patterns;
 mod scalar;
+mod stream;
 mod strings;
 pub mod surrogates;
 
-pub use emit::{serialize, serialize_with_nulls};
-pub use parse::{ParseError, parse_all};
+pub use emit::{serialize, serialize_in_order, serialize_with_nulls};
+pub use parse::{Document, ParseError};
 pub use scalar::Dialect;
+pub use stream::{parse_all, parse_documents};
 
 /// Writes one of our own types, such as the CRD, with its fields in declaration order. Manifests must go through
 /// [`serialize`] instead, whose bytes are stable.

@@ -1,6 +1,5 @@
 //! Builds values from YAML events. It resolves keys, aliases and merges, and limits nesting and alias expansion.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::events::{Event, Events};
@@ -35,53 +34,43 @@ impl From<ParseError> for Failure {
     }
 }
 
-/// Parses each document of `text`. An empty document gives null.
-pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
-    let text = tidy(text);
-    let documents = read_documents(&text, dialect);
-    // kubectl reads a text that starts with `{` as JSON, which allows a few things that YAML does not, such as the
-    // surrogate pair `\ud83d\ude00`.
-    if documents.is_err()
-        && text.trim_start().starts_with('{')
-        && let Ok(value) = serde_json::from_str(&text)
-    {
-        return Ok(vec![value]);
-    }
-    documents
+pub struct Document {
+    /// Null for an empty document.
+    pub value: Value,
+    /// The line on which the value starts, counted from 1.
+    pub line: u32,
+    /// The document as it was written, with its comments and without its markers. `None` unless that text is a block
+    /// of YAML that every reader accepts as a file of its own.
+    pub text: Option<String>,
 }
 
-fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Value>, ParseError> {
+/// Reads `text` as plain YAML, with none of the allowances that `stream.rs` makes.
+pub(super) fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Document>, ParseError> {
     let mut reader = Reader { events: Events::new(text), dialect, anchors: HashMap::new(), copied: 0 };
     let mut documents = Vec::new();
     loop {
-        match reader.events.next()? {
+        let start = match reader.events.next()? {
             Event::StreamEnd => return Ok(documents),
-            Event::Boundary => {}
-            Event::DocumentStart => reader.anchors.clear(),
-            event => documents.push(reader.node(event, 0)?),
-        }
+            Event::DocumentStart { offset } => offset,
+            _ => continue,
+        };
+        reader.anchors.clear();
+        let first = reader.events.next()?;
+        let line = reader.events.line();
+        let value = reader.node(first, 0)?;
+        let written = match reader.events.next()? {
+            Event::DocumentEnd { offset } => text.get(start..offset),
+            _ => None,
+        };
+        documents.push(Document { value, line, text: written.and_then(as_file) });
     }
 }
 
-/// Drops the byte order mark at the start of each document, which concatenating files leaves behind, and adds a final
-/// line break if there is none, as kubectl does.
-fn tidy(text: &str) -> Cow<'_, str> {
-    const BOM: char = '\u{FEFF}';
-    if text.ends_with('\n') && !text.contains(BOM) {
-        return Cow::Borrowed(text);
-    }
-    let mut tidy = String::with_capacity(text.len() + 1);
-    let mut at_document_start = true;
-    for line in text.split_inclusive('\n') {
-        let bare = line.trim_start_matches(BOM);
-        let is_marker = bare.starts_with("---") || bare.starts_with("...");
-        tidy.push_str(if at_document_start || is_marker { bare } else { line });
-        at_document_start = is_marker || (at_document_start && (bare.trim().is_empty() || bare.starts_with('#')));
-    }
-    if !tidy.ends_with('\n') {
-        tidy.push('\n');
-    }
-    Cow::Owned(tidy)
+/// Drops what is left of the `---` line if that is blank. kubectl would take a file that starts with `{` for JSON.
+fn as_file(document: &str) -> Option<String> {
+    let (first_line, rest) = document.split_once('\n')?;
+    let text = if first_line.trim().is_empty() { rest } else { document };
+    (!text.trim_start().starts_with('{')).then(|| text.replace("\r\n", "\n"))
 }
 
 struct Reader<'a> {

@@ -1,11 +1,14 @@
 // A Manifest describes Kubernetes objects, and makes them when it is rendered.
 
 import { readDocument } from "konfig:host"
-import { type Effect, isEffect, map, succeed, suspend, try as attempt } from "../effect/Effect.ts"
+import { type Effect, map, suspend, try as attempt } from "../effect/Effect.ts"
+import { isThenable, resultOf } from "../runtime/awaited.ts"
+import { madeAt } from "../runtime/sites.ts"
 import type { RenderContext, RenderServices } from "./context.ts"
 import { type AnyRenderError, EmbedYamlReadError } from "./errors.ts"
 import { allAtOnce } from "./internal/at-once.ts"
 import { at, callSite } from "./internal/call-site.ts"
+import { checked, reportOption } from "./internal/options.ts"
 
 export const ManifestTypeId: unique symbol = Symbol.for("@konfig.ts/core/Manifest")
 
@@ -25,28 +28,29 @@ export interface RawYaml {
 type Rendered<M> = M extends Manifest<infer A> ? A : never
 type Flattened<A> = A extends readonly (infer Item)[] ? Item : A
 
-/** `run` is called at each render, and gives the result or an Effect of it. */
+type Promised<A> = A extends Manifest<infer Made> ? Made : A extends Effect<infer Made, unknown, RenderServices> ? Made : A
+
+/**
+ * `run` is called at each render, and gives the result, or an Effect or a promise of it. A promise may also give an
+ * Effect or a Manifest.
+ */
 export function make<A>(run: (ctx: RenderContext) => Effect<A, unknown, RenderServices>): Manifest<A>
+export function make<A>(run: (ctx: RenderContext) => PromiseLike<A>): Manifest<Promised<A>>
 export function make<A>(run: (ctx: RenderContext) => A): Manifest<A>
 export function make(run: (ctx: RenderContext) => unknown): Manifest {
-  return {
-    [ManifestTypeId]: ManifestTypeId,
-    render: (ctx) =>
-      suspend(() => {
-        const result = run(ctx)
-        return isEffect(result) ? (result as Effect<unknown>) : succeed(result)
-      })
-  }
+  const render = (ctx: RenderContext): Effect<unknown> => suspend(() => resultOf(run(ctx), ctx) as Effect<unknown>)
+  return madeAt<Manifest>(callSite(), { [ManifestTypeId]: ManifestTypeId, render })
 }
 
 function renderAll(
   manifests: readonly Manifest[],
   ctx: RenderContext
 ): Effect<unknown[], AnyRenderError, RenderServices> {
-  return allAtOnce(manifests.map((manifest) => manifest.render(ctx)))
+  return allAtOnce(manifests.map((manifest) => resultOf(manifest.render(ctx), ctx) as Effect<unknown>))
 }
 
-export function combine<A, B>({ a, b }: { readonly a: Manifest<A>; readonly b: Manifest<B> }): Manifest<[A, B]> {
+export function combine<A, B>(options: { readonly a: Manifest<A>; readonly b: Manifest<B> }): Manifest<[A, B]> {
+  const { a, b } = checked("Manifest.combine", options, { a: true, b: true })
   return make((ctx) => renderAll([a, b], ctx)) as Manifest<[A, B]>
 }
 
@@ -57,19 +61,25 @@ export function concat<Ms extends readonly Manifest[]>(...manifests: Ms): Manife
 
 /** Renders `thunk()` if `cond` holds, and nothing otherwise. */
 export function whenever<A>(
-  { cond, thunk }: { readonly cond: boolean; readonly thunk: () => Manifest<A> }
+  options: { readonly cond: boolean; readonly thunk: () => Manifest<A> | PromiseLike<Manifest<A>> }
 ): Manifest<A | undefined> {
-  return make<A | undefined>((ctx) => (cond ? thunk().render(ctx) : succeed(undefined)))
+  const { cond, thunk } = checked("Manifest.whenever", options, { cond: true, thunk: true })
+  return make((ctx): unknown => {
+    if (!cond) return undefined
+    const manifest = thunk()
+    return isThenable(manifest) ? manifest : manifest.render(ctx)
+  }) as Manifest<A | undefined>
 }
 
 export type EmbedYamlSource = { readonly literal: string } | { readonly path: string }
 
 /** A relative `path` starts at the working folder. */
 export function embedYaml(source: EmbedYamlSource): Manifest<RawYaml> {
+  const { path } = checked("Manifest.embedYaml", source, { literal: true, path: true }) as { readonly path: string }
   if ("literal" in source && source.literal !== undefined) {
+    if (path !== undefined) reportOption("Manifest.embedYaml", "path", 'is ignored, since "literal" is given')
     return make((): RawYaml => ({ _tag: "RawYaml", content: source.literal }))
   }
-  const { path } = source as { readonly path: string }
   const site = callSite()
   return make(() =>
     attempt({

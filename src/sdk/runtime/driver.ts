@@ -5,11 +5,13 @@ import { usedFlagOrder } from "konfig:host"
 import { buildCR, namespaceOf } from "../argocd/cr.ts"
 import { squash } from "../effect/Cause.ts"
 import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
-import { type Exit, fail as failed } from "../effect/Exit.ts"
+import { type Exit, fail as failed, isSuccess } from "../effect/Exit.ts"
 import { fork, openScope, type Services } from "../effect/internal/extension.ts"
+import { awaited, isPending, isRenderable, resultOf } from "./awaited.ts"
 import { runChecks } from "./checks.ts"
 import { Located } from "./describe.ts"
 import { deliver, type Sink } from "./results.ts"
+import { siteOf } from "./sites.ts"
 
 export { describe } from "./describe.ts"
 export { guard } from "./guard.ts"
@@ -32,7 +34,7 @@ interface Env {
 interface Started {
   readonly app: App
   readonly outcomes: Outcome[]
-  /** How many of them still wait for a program. */
+  /** How many of them still wait for a program or a promise. */
   open: number
   wake: (() => void) | undefined
 }
@@ -83,14 +85,13 @@ function start(app: App, context: object, services: Services): Started {
   const manifests = app.manifests
   const started: Started = { app, outcomes: [], open: 0, wake: undefined }
   for (let index = 0; index < manifests.length; index++) {
-    const manifest = manifests[index] as { render?: (context: object) => unknown } | null | undefined
-    const result = typeof manifest?.render === "function" ? attempt(manifest, context) : succeeded(manifest)
+    const result = attempt(manifests[index], context)
     if ((result as Outcome)._tag === "Success") {
       started.outcomes[index] = result as Outcome
       continue
     }
     started.open++
-    fork(result as Effect<unknown, unknown, unknown>, services, (outcome) => {
+    fork(result, services, (outcome) => {
       started.outcomes[index] = outcome
       if (--started.open === 0) started.wake?.()
     })
@@ -98,15 +99,14 @@ function start(app: App, context: object, services: Services): Started {
   return started
 }
 
-function succeeded(value: unknown): object {
-  return { _tag: "Success", value }
-}
-
 /** What `render` throws is kept for the manifest's turn, so that the first error in list order is the one reported. */
-function attempt(manifest: { render?: (context: object) => unknown }, context: object): object {
+function attempt(manifest: unknown, context: object): Effect<unknown, unknown, unknown> {
   try {
-    const result = manifest.render?.(context)
-    return isEffect(result) ? result : succeeded(result)
+    if (!isRenderable(manifest)) return awaited(manifest, context)
+    const returned = manifest.render(context)
+    // Most builders have their object ready, and need no fiber.
+    const isReady = isEffect(returned) && isSuccess(returned as Outcome) && !isPending(Object(returned).value)
+    return isReady ? returned : resultOf(returned, context)
   } catch (error) {
     return suspend(() => {
       throw error
@@ -118,7 +118,10 @@ function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): voi
   const namespace = appOfApps === undefined ? app.namespace : namespaceOf(app as never, appOfApps.defaults)
   sink.app(app.name, typeof namespace === "string" ? namespace : undefined)
   try {
-    for (let index = 0; index < outcomes.length; index++) deliver(sink, valueOf(outcomes[index] as Outcome))
+    for (let index = 0; index < outcomes.length; index++) {
+      sink.entry(index + 1, siteOf(app.manifests[index]) ?? siteOf(app.manifests))
+      deliver(sink, valueOf(outcomes[index] as Outcome))
+    }
     if (appOfApps !== undefined) {
       sink.application(buildCR({ app: app as never, target: appOfApps.target, defaults: appOfApps.defaults }))
     }

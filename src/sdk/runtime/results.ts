@@ -1,43 +1,80 @@
-// Sorts what a manifest rendered into what the host writes, and what it drops.
+// Hands what a manifest rendered to the host. The host judges data; this file names the results that are not data.
+
+import { isEffect } from "../effect/Effect.ts"
 
 /** Takes results in list order (src/eval/sink.rs). */
 export interface Sink {
   applicationsFolder(name: string): void
   app(name: string, namespace: string | undefined): void
+  entry(number: number, stack: string | undefined): void
   object(value: object): void
   yaml(content: string, origin: string | undefined): void
-  dropped(what: string): void
+  dropped(what: string, hint: string | undefined): void
   application(value: object): void
 }
 
+type Members = Readonly<Record<string | symbol, unknown>>
+
 const MANIFEST = Symbol.for("@konfig.ts/core/Manifest")
 
-export function deliver(sink: Sink, result: unknown): void {
-  if (typeof result !== "object" || result === null) {
-    if (typeof result === "string" && result !== "") sink.dropped("a string as the result of a manifest")
-    return
+/** The items of a Kubernetes list, by the rule of src/manifest/list.rs. `undefined` for any other object. */
+export function itemsOf(value: object): readonly unknown[] | undefined {
+  if (!("items" in value)) return undefined
+  const { kind, metadata, items } = value as Members
+  const isList = kind === "List" || (typeof kind === "string" && kind.endsWith("List") && Object(metadata).name == null)
+  return isList && Array.isArray(items) ? items : undefined
+}
+
+/** What a result that cannot be data is, and how to put that right. `undefined` for an array or an ordinary object. */
+function misfit(result: unknown): readonly [what: string, hint?: string] | undefined {
+  if (typeof result === "string") return ["a string", "if it is YAML, use `Manifest.embedYaml({literal})`"]
+  if (typeof result === "function") return ["a function", "call it, or pass it to `Manifest.make`"]
+  if (typeof result !== "object" || result === null) return [`a ${typeof result}`]
+  if (Array.isArray(result) || ("kind" in result && typeof result.kind === "string")) return undefined
+  if (MANIFEST in result) {
+    return ["a Manifest within an array or a result", "spread the array, or use `Manifest.concat` or `renderManifest`"]
   }
+  if (result instanceof Error) return ["an Error", "throw it"]
+  if (isEffect(result)) return ["an Effect", "run it with `yield*`, or return it from the function of `Manifest.make`"]
+  if ("toJSON" in result) return undefined
+  if (result instanceof Map) return ["a Map", "spread its `values()` into an array"]
+  if (Symbol.iterator in result) return [result instanceof Set ? "a Set" : "an iterable", "spread it into an array"]
+  if (Symbol.asyncIterator in result) return ["an async iterable", "collect it with `Array.fromAsync`"]
+  return undefined
+}
+
+/** Whether `result` is left to the host. A falsy one is how `cond && object` says "nothing", and so is not reported. */
+function admit(sink: Sink, result: unknown): result is Members {
+  if (!result) return false
+  const found = misfit(result)
+  if (found !== undefined) sink.dropped(found[0], found[1])
+  return found === undefined
+}
+
+/** `madeBy` is the `toJSON` that returned `result`, which may return its own object. */
+export function deliver(sink: Sink, result: unknown, madeBy?: unknown): void {
+  if (!admit(sink, result)) return
   if (Array.isArray(result)) {
     for (let index = 0; index < result.length; index++) deliver(sink, result[index])
-    return
-  }
-  const value = result as Readonly<Record<string | symbol, unknown>>
-  if (value._tag === "RawYaml" && typeof value.content === "string") {
-    sink.yaml(value.content, typeof value.origin === "string" ? value.origin : undefined)
-  } else if (typeof value.kind === "string") {
-    sink.object(value.kind.endsWith("List") ? withoutManifests(sink, value) : value)
-  } else if (MANIFEST in value) {
-    sink.dropped("a Manifest as the result of another (render it with `renderManifest`)")
-  } else if (value instanceof Promise) {
-    sink.dropped("a Promise as the result of a manifest (return `Effect.promise` in its place)")
+  } else if (typeof result.toJSON === "function" && result.toJSON !== madeBy) {
+    deliver(sink, result.toJSON(), result.toJSON)
+  } else if (result._tag === "RawYaml" && typeof result.content === "string") {
+    sink.yaml(result.content, typeof result.origin === "string" ? result.origin : undefined)
+  } else if (typeof result.kind !== "string") {
+    sink.object(outline(result))
+  } else {
+    const items = itemsOf(result)?.map((item) => (admit(sink, item) ? item : null))
+    sink.object(items === undefined ? result : { ...result, items })
   }
 }
 
-/** A Manifest among the items of a list is dropped like any other, and cannot cross to the host. */
-function withoutManifests(sink: Sink, list: Readonly<Record<string, unknown>>): object {
-  const { items } = list
-  if (!Array.isArray(items)) return list
-  const isManifest = (item: unknown): boolean => MANIFEST in Object(item)
-  deliver(sink, items.filter(isManifest))
-  return { ...list, items: items.filter((item) => !isManifest(item)) }
+/** What the host needs to say why an object without a kind gives no file. The object itself may not be writable. */
+function outline(object: Members): object {
+  const { kind, metadata } = object
+  const { name } = Object(metadata)
+  return {
+    ...Object.fromEntries(Object.keys(object).map((key) => [key, null])),
+    kind: kind == null || typeof kind === "number" || typeof kind === "boolean" ? kind : {},
+    metadata: { name: typeof name === "string" ? name : undefined }
+  }
 }

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Object;
-use crate::manifest::object::{CLUSTER_SCOPED, describe, folder_of, text};
+use crate::manifest::object::{CLUSTER_SCOPED, describe, folder_of, has_generated_name, text};
 use crate::manifest::{File, Identity, Rendered};
 use crate::validate::applications;
 use crate::validate::checks::{Check, Findings};
@@ -26,7 +26,8 @@ fn cluster_of(application: &File) -> &str {
 pub fn check(rendered: &Rendered, objects: &[Object], findings: &mut Findings) {
     let clusters: Vec<_> = applications(rendered).into_iter().map(|found| found.map_or("", cluster_of)).collect();
     let mut owners = FxHashMap::with_capacity_and_hasher(objects.len(), FxBuildHasher);
-    for &Object { file, id } in objects {
+    // Each hook with a generated name is an object of its own, whatever its prefix.
+    for &Object { file, id } in objects.iter().filter(|object| !has_generated_name(&object.file.object)) {
         let id = if CLUSTER_SCOPED.contains(&id.kind) { Identity { namespace: "", ..id } } else { id };
         let cluster = file.app.and_then(|app| clusters.get(app).copied()).unwrap_or_default();
         let first = match owners.entry((cluster, id)) {

@@ -4,6 +4,7 @@ mod connecting;
 mod failures;
 mod faults;
 mod guards;
+mod hooks;
 mod operations;
 mod publishing;
 mod resource;

@@ -55,12 +55,12 @@ fn manifests_combine_in_order() {
            yield* rendered(Manifest.concat(of([1, [2]]), of(3))),
            yield* rendered(Manifest.whenever({ cond: 0, thunk: () => { throw new Error('called') } })),
            yield* rendered(Manifest.embedYaml({ literal: 'a: 1', path: 'absent.yaml' })),
-           (yield* rendered(of(Promise.resolve(1)))) instanceof Promise,
+           yield* rendered(of(Promise.resolve(4))),
            Object.keys(core.RenderContext.makeFull({ env: 'a', cluster: undefined, k8sVersion: '1' }))
          ]",
     );
     let raw = json!({"_tag": "RawYaml", "content": "a: 1"});
-    assert_eq!(results, json!([[[1], 2], [1, [2], 3], null, raw, true, ["env", "k8sVersion"]]));
+    assert_eq!(results, json!([[[1], 2], [1, [2], 3], null, raw, 4, ["env", "k8sVersion"]]));
 }
 
 #[test]

@@ -5,10 +5,12 @@ import { type Effect, flatMap, isEffect, map, promise, succeed, suspend } from "
 import { makeKey } from "../../effect/internal/extension.ts"
 import { build as buildProvided, makeLayer } from "../../effect/internal/layer.ts"
 import { effect, empty, type Layer, mergeAll, provideMerge, succeed as give } from "../../effect/Layer.ts"
+import { isThenable } from "../../runtime/awaited.ts"
+import { madeAt } from "../../runtime/sites.ts"
 import { RenderError } from "../errors.ts"
-import { at, type CallSite } from "./call-site.ts"
+import { at, type CallSite, callSite } from "./call-site.ts"
 import type { Need } from "./graph-types.ts"
-import { CALL, isThenable, type ModuleCall } from "./module-call.ts"
+import { CALL, type ModuleCall } from "./module-call.ts"
 
 /** Manifests, or objects that are rendered already. `undefined` gives nothing. */
 export type Manifests = readonly unknown[]
@@ -43,6 +45,8 @@ interface Options extends BuildOptions {
 export interface Definition {
   readonly options: Options
   readonly isApplication: boolean
+  /** Where the project defined the module. */
+  readonly site: CallSite
   readonly toValue: (options: never, manifests: Manifests) => unknown
 }
 
@@ -53,7 +57,7 @@ export function defineHandle<O extends Options>(
   isApplication: boolean,
   toValue: (options: O, manifests: Manifests) => unknown
 ): unknown {
-  const definition = { options: { ...given }, isApplication, toValue }
+  const definition = { options: { ...given }, isApplication, site: callSite(), toValue }
   const handle: Service<unknown, unknown> & { layer?: AnyLayer } = makeKey(`App:${given.name}`)
   // The graph works from the definition, so the whole layer is put together only if something else builds it.
   let whole: AnyLayer | undefined
@@ -78,11 +82,11 @@ export function addOwnKeys(
   return provided
 }
 
-export function buildValue({ options, toValue }: Definition): Effect<unknown, unknown, unknown> {
+export function buildValue({ options, site, toValue }: Definition): Effect<unknown, unknown, unknown> {
   const { build } = options
   const isFunction = typeof build === "function" && !isEffect(build)
   return map(suspend(() => settle(isFunction ? build() : build, options)), (built) => {
-    if (Array.isArray(built)) return toValue(options as never, built)
+    if (Array.isArray(built)) return toValue(options as never, madeAt(site, built))
     const message = `The build of the module "${options.name}" must give an array of manifests.`
     throw at(siteOf(options), new RenderError({ message }))
   })

@@ -3,6 +3,7 @@
 
 import { hasRule, nearest } from "konfig:host"
 import { isEffect, succeed } from "../../effect/Effect.ts"
+import { isThenable } from "../../runtime/awaited.ts"
 import { afterRender } from "../../runtime/checks.ts"
 import { type CallSite, callSite } from "./call-site.ts"
 import { checked, noteModuleOptions, reportOption } from "./options.ts"
@@ -39,10 +40,6 @@ export interface Wrapper {
   readonly namespace?: string | undefined
   readonly build: (ctx: { readonly name: string; readonly namespace: string }, opts: never) => unknown
   readonly provides?: unknown
-}
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function"
 }
 
 function watching(opts: Members, names: readonly string[], read: Set<string>): Members {
