@@ -35,11 +35,14 @@ export function log(text: string): void
 /** A warning of the render; the host adds the `warning:` prefix. */
 export function warn(text: string): void
 /** A warning of a named check, which users can silence or deny. The glob of a silence may match `subject`. */
-export function report(check: "dropped" | "empty-file" | "unknown-option", subject: string, text: string): void
+export function report(check: "dropped" | "empty-file", subject: string, text: string): void
 /** Whether the project's edition has this rule of src/base/edition.rs. */
-export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "refuseUnknownOptions" | "keepNulls" | "keepSopsOrder" | "sopsRulesByName"): boolean
-/** `<file>:<line>:<column>` of the innermost frame of project code in an Error's `stack`, if there is one. */
-export function placeOf(stack: string): string | undefined
+export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "keepNulls" | "keepSopsOrder" | "sopsRulesByName"): boolean
+/**
+ * Gives the warning `unknown-option`, or throws a `RenderError` if the edition refuses such options. The place is the
+ * call of `builder` in the project's innermost frame of `stack`.
+ */
+export function unknownOption(builder: string, path: string, problem: string, stack: string): void
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined
 /** Adds one module to the dependency graph, in list order. Keys are `<Kind>:<name>`. An empty `name` is the group's `provides`. */

@@ -43,9 +43,6 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             Ok(())
         };
         "hasRule"(rule: String) => Ok(engine.world.edition.has(named(&ctx, &rule)?));
-        "placeOf"(stack: Text) => Ok(engine.modules.place_in_stack(&stack.0).map(|place| place.to_string()));
-        "nearest"(word: Text, candidates: Vec<String>) =>
-            Ok(text::nearest(&word.0, candidates.iter().map(String::as_str)).map(str::to_owned));
         "conceal"(plaintext: Text) => {
             engine.world.conceal(&plaintext.0);
             Ok(())

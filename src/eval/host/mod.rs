@@ -21,6 +21,7 @@ macro_rules! functions {
 mod bytes;
 mod documents;
 mod files;
+mod options;
 mod programs;
 mod sops;
 
@@ -42,7 +43,7 @@ unsafe impl<'js> JsLifetime<'js> for Functions<'js> {
 
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, engine: &Rc<Engine>) -> Result<Module<'js>> {
     let functions = Object::new(ctx.clone())?;
-    for define in [files::define, bytes::define, documents::define, programs::define, sops::define] {
+    for define in [files::define, bytes::define, documents::define, options::define, programs::define, sops::define] {
         define(&functions, engine)?;
     }
     ctx.store_userdata(Functions(functions)).map_err(|_| rquickjs::Error::Unknown)?;

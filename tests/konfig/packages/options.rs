@@ -180,12 +180,19 @@ fn an_option_that_cannot_take_effect_is_reported() {
 
 #[test]
 fn edition_2_fails_at_the_call_and_edition_1_cannot_deny_the_warning() {
-    let project = script(&format!("{PARTS}\nWorkload.web({{ ...web, deployment: {{ replcas: 3 }} }})"));
-    project.run(&["validate", "prod", "--deny-warnings"]).succeeds().prints("replcas");
+    let project = script(&format!(
+        "{PARTS}
+         Workload.web({{
+           ...web,
+           deployment: {{ replcas: 3, containers: [Container.define({{ name: 'größe', image: String(1) }})] }}
+         }})"
+    ));
+    let place = place_of(&project, "Workload.web(") + "10";
+    project.run(&["validate", "prod", "--deny-warnings"]).succeeds().prints("replcas").prints(&place);
     let report = |silence| project.run(&["validate", "prod", "--format", "json", "--silence", silence]).stdout;
     assert!(report("unknown-option:Workload.cron.*").contains("replcas"));
     assert!(!report("unknown-option:Workload.web.*").contains("replcas"));
-    build(in_edition_2(&project), &[]).fails().prints("replcas").prints(&place_of(&project, "replcas"));
+    build(in_edition_2(&project), &[]).fails().prints("replcas").prints(&place);
 }
 
 #[test]

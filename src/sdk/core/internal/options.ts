@@ -1,8 +1,7 @@
 // An option that is given is used or reported. Each builder passes its options through `checked`.
 
-import { hasRule, nearest, placeOf, report } from "konfig:host"
-import { RenderError } from "../errors.ts"
-import { at, type CallSite, callSite } from "./call-site.ts"
+import { hasRule, nearest, unknownOption } from "konfig:host"
+import { type CallSite, callSite } from "./call-site.ts"
 
 /** Marks an option that konfig.ts drops. Edition 1 keeps those bytes, so there it is reported and left out. */
 export const NEWER = "newer"
@@ -128,15 +127,13 @@ export function checked<Options>(builder: string, options: Options, table: objec
   return usable as Options
 }
 
-/** Finding a place compiles its file again, and a module's line is often reached once for each app. */
-const places = new Map<string, string | undefined>()
+/** Finding a place parses its file again, and a module's line is often reached once for each app. */
+const warned = new Set<string>()
 
 /** Warns of an option that has no effect, or fails if the edition refuses those. `problem` goes on from its name. */
 export function reportOption(builder: string, path: string, problem: string, site: CallSite = callSite()): void {
-  const message = `${builder}: the option ${JSON.stringify(path)} ${problem}`
-  if (hasRule("refuseUnknownOptions")) throw at(site, new RenderError({ message }))
-  const stack = site ?? ""
-  if (!places.has(stack)) places.set(stack, placeOf(stack))
-  const place = places.get(stack)
-  report("unknown-option", `${builder}.${path}`, place === undefined ? message : `${place}: ${message}`)
+  const warning = [builder, path, problem, site].join("\n")
+  if (warned.has(warning)) return
+  unknownOption(builder, path, problem, site ?? "")
+  warned.add(warning)
 }
