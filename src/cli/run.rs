@@ -21,7 +21,8 @@ impl Args {
             return Err(Failure::new("ScriptNotFound", format!("there is no file {}", script.display())));
         }
         let tools = project.tools();
-        match eval::run_script(&tools, &script).map_err(|failure| tools.world.masked(failure))? {
+        let status = tools.world.files.unless_withheld(eval::run_script(&tools, &script));
+        match status.map_err(|failure| tools.world.masked(failure))? {
             0 => Ok(()),
             status => std::process::exit(status.into()),
         }

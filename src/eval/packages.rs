@@ -23,10 +23,17 @@ impl Workspaces {
     /// package.
     pub fn resolve(&self, resolver: &Resolver, folder: &Path, specifier: &str) -> Result<Option<PathBuf>> {
         let (name, subpath) = split_package_name(specifier);
+        // A member in a submodule matters only if no other has the name.
+        let mut withheld = None;
         for root in folder.ancestors() {
             let Some(package_json) = resolver.json_file(&root.join(PACKAGE_JSON))? else { continue };
             for member in self.members(resolver, root, &package_json).iter() {
-                let package = resolver.json_file(&member.join(PACKAGE_JSON))?;
+                let file = member.join(PACKAGE_JSON);
+                if resolver.files.is_withheld(&file) {
+                    withheld.get_or_insert(file);
+                    continue;
+                }
+                let package = resolver.json_file(&file)?;
                 if let Some(package) = package.filter(|package| package.get("name").as_str() == Some(name)) {
                     let Some(file) = exported_file(resolver, member, &package, subpath) else {
                         let reason = format!("{} leads to no such file", member.join(PACKAGE_JSON).display());
@@ -36,7 +43,9 @@ impl Workspaces {
                 }
             }
         }
-        Ok(None)
+        withheld.map_or(Ok(None), |file| {
+            resolver.files.probe(&file).map(|_| None).map_err(|error| unresolved(specifier, &error.to_string()))
+        })
     }
 
     /// The folders that `workspaces` lists in `package_json`, the package.json of `root`.

@@ -28,7 +28,7 @@ pub struct Project {
 impl Project {
     pub fn open(surroundings: Surroundings) -> Result<Self> {
         let files = Recorder::new(surroundings.source.clone());
-        let config = Config::find(&files, &surroundings.start)?;
+        let config = files.unless_withheld(Config::find(&files, &surroundings.start))?;
         Ok(Project { config, surroundings, files })
     }
 
@@ -74,10 +74,10 @@ impl Project {
         let out_dir = self.out_dir(context)?;
         let tools = self.tools();
         let world = &tools.world;
-        let entry = self.entry(world, &context.env)?;
+        let entry = world.files.unless_withheld(self.entry(world, &context.env))?;
         let mut collector = collect::Collector::new(world);
         let evaluated = eval::render(&tools, &entry, context, |output| collector.receive(output));
-        let collected = evaluated.and_then(|()| collector.finish());
+        let collected = world.files.unless_withheld(evaluated.and_then(|()| collector.finish()));
         let collect::Collected { files, apps, applications_folder } =
             collected.map_err(|failure| world.masked(self.lead_with_limit(failure)))?;
         tools.cache.forget_unused();

@@ -82,7 +82,9 @@ fn render(job: &RenderJob, inbox: Inbox) -> Result<Rendered> {
 fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<Rendered> {
     let start = source::append(Path::new(TREE_ROOT), &job.start);
     // The search for konfig.json goes upward, so a misspelt folder would otherwise find another project.
-    if !matches!(tree.stat(&start), Ok(Entry::Directory)) {
+    // That search itself reports a folder in a submodule.
+    let found = tree.stat(&start);
+    if !matches!(found, Ok(Entry::Directory)) && source::Withheld::of(&found).is_none() {
         let message = format!("source.path `{}` is no folder of the commit", job.start);
         return Err(Failure::of(Kind::ConfigNotFound, message));
     }

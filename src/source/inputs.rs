@@ -7,8 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Source};
+use super::withheld::LFS_POINTER_LIMIT;
+use super::{Entry, Source, Withheld};
 use crate::base::digest::{Digest, sha256_hex};
+use crate::base::failure::Result;
 use crate::base::lock;
 
 /// The first character of the fingerprint of an access that failed.
@@ -54,7 +56,7 @@ impl Inputs {
             let current = match access {
                 Access::Read => fingerprint(&source.read(path), |bytes| sha256_hex(bytes)),
                 Access::Probe => fingerprint(&source.stat(path), entry_kind),
-                Access::Stat => fingerprint(&source.stat(path), entry_with_size),
+                Access::Stat => fingerprint(&stat_content(source, path), entry_with_size),
                 Access::List => fingerprint(&source.list(path), |names| listing(names)),
                 Access::RealPath => fingerprint(&source.real_path(path), |real| real.display().to_string()),
             };
@@ -100,6 +102,18 @@ pub fn file_fingerprint(path: &Path) -> String {
     format!("{} {:?}", path.display(), metadata.map(|file| (file.len(), file.modified().ok())))
 }
 
+/// Like [`Source::stat`], but an LFS pointer has the size of the file that it stands for.
+fn stat_content(source: &dyn Source, path: &Path) -> io::Result<Entry> {
+    let entry = source.stat(path)?;
+    // Pipes and devices have the size 0, and must not be read.
+    if let Entry::File { size: 1..LFS_POINTER_LIMIT } = entry
+        && let Some(&Withheld::LfsObject { size }) = Withheld::of(&source.read(path))
+    {
+        return Ok(Entry::File { size });
+    }
+    Ok(entry)
+}
+
 fn fingerprint<T>(answer: &io::Result<T>, of: impl FnOnce(&T) -> String) -> String {
     answer.as_ref().map_or_else(|error| format!("{ERROR_PREFIX}{:?}", error.kind()), of)
 }
@@ -136,6 +150,8 @@ struct Recorded {
     accesses: BTreeMap<(PathBuf, Access), String>,
     /// The inputs that are not files. Its own `accesses` stays empty.
     other_inputs: Inputs,
+    /// The paths that the source could not answer for.
+    withheld: BTreeMap<PathBuf, Withheld>,
 }
 
 impl Recorder {
@@ -158,7 +174,7 @@ impl Recorder {
     }
 
     pub fn stat(&self, path: &Path) -> io::Result<Entry> {
-        self.record(path, Access::Stat, self.source.stat(path), entry_with_size)
+        self.record(path, Access::Stat, stat_content(&*self.source, path), entry_with_size)
     }
 
     pub fn list(&self, path: &Path) -> io::Result<Vec<String>> {
@@ -167,6 +183,24 @@ impl Recorder {
 
     pub fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
         self.record(path, Access::RealPath, self.source.real_path(path), |real| real.display().to_string())
+    }
+
+    /// Probes a path for a caller that can do without it, so this does not count for [`Self::unless_withheld`].
+    pub fn is_withheld(&self, path: &Path) -> bool {
+        let answer = self.source.stat(path);
+        self.record_fingerprint(path, Access::Probe, fingerprint(&answer, entry_kind));
+        Withheld::of(&answer).is_some()
+    }
+
+    /// Passes on the `result` of work that read through this recorder, unless it asked for [`Withheld`] content. Code
+    /// that caught the error, or took it for a missing file, would otherwise succeed with fewer objects.
+    pub fn unless_withheld<T>(&self, result: Result<T>) -> Result<T> {
+        let recorded = self.recorded();
+        let Some((path, withheld)) = recorded.withheld.first_key_value() else { return result };
+        let failure = withheld.failure(path);
+        // If the work failed, its own error knows the line that asked.
+        let place = result.err().and_then(|own| own.chain().find_map(|link| link.place.clone()));
+        Err(failure.at(place))
     }
 
     /// Records an input that is not a file.
@@ -187,14 +221,20 @@ impl Recorder {
         answer: io::Result<T>,
         of: impl FnOnce(&T) -> String,
     ) -> io::Result<T> {
-        let fingerprint = fingerprint(&answer, of);
+        self.record_fingerprint(path, access, fingerprint(&answer, of));
+        if let Some(withheld) = Withheld::of(&answer) {
+            self.recorded().withheld.insert(path.to_owned(), withheld.clone());
+        }
+        answer
+    }
+
+    fn record_fingerprint(&self, path: &Path, access: Access, fingerprint: String) {
         let mut recorded = self.recorded();
         let known = recorded.accesses.entry((path.to_owned(), access)).or_insert_with(|| fingerprint.clone());
         if *known != fingerprint {
             // No real fingerprint equals this text, so a file that changed during the render never counts as unchanged.
             *known = "changed while it was read".to_owned();
         }
-        answer
     }
 
     fn recorded(&self) -> MutexGuard<'_, Recorded> {

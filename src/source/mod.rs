@@ -2,12 +2,15 @@
 
 pub mod glob;
 mod inputs;
+mod withheld;
 
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 pub use inputs::{Inputs, Recorder, file_fingerprint, program_fingerprint};
+use withheld::refuse_empty_submodule;
+pub use withheld::{Withheld, refuse_lfs_pointer};
 
 /// No file larger than this is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -21,7 +24,7 @@ pub enum Entry {
 /// Read-only files under absolute paths. Symbolic links are followed.
 ///
 /// A source that serves a commit's tree shows it at [`TREE_ROOT`], and fails with `PermissionDenied` for a path or a
-/// link that leads outside the tree.
+/// link that leads outside the tree. Any source fails with [`Withheld`] for content that it cannot get.
 pub trait Source: Send + Sync {
     /// Fails with `FileTooLarge` if the file is larger than [`MAX_FILE_BYTES`].
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
@@ -43,35 +46,48 @@ pub struct Disk;
 
 impl Source for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let file = fs::File::open(path)?;
+        let file = or_in_submodule(path, fs::File::open(path))?;
         let size = file.metadata()?.len();
         check_size(size)?;
         // Devices and pipes report no size, so the read is bounded too.
         let mut bytes = Vec::with_capacity(size as usize + 1);
         file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         check_size(bytes.len() as u64)?;
+        refuse_lfs_pointer(&bytes)?;
         Ok(bytes)
     }
 
     fn stat(&self, path: &Path) -> io::Result<Entry> {
-        let metadata = fs::metadata(path)?;
+        let metadata = or_in_submodule(path, fs::metadata(path))?;
         Ok(if metadata.is_dir() { Entry::Directory } else { Entry::File { size: metadata.len() } })
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<String>> {
-        let names = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+        let entries = or_in_submodule(path, fs::read_dir(path))?;
+        let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
         let mut names = names.collect::<io::Result<Vec<_>>>()?;
+        if names.is_empty() {
+            refuse_empty_submodule(path)?;
+        }
         names.sort_unstable();
         Ok(names)
     }
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        fs::canonicalize(path)
+        or_in_submodule(path, fs::canonicalize(path))
     }
 
     fn is_disk(&self) -> bool {
         true
     }
+}
+
+/// Passes on the disk's answer about `path`, unless that is missing only because a submodule is not checked out.
+fn or_in_submodule<T>(path: &Path, answer: io::Result<T>) -> io::Result<T> {
+    if answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        refuse_empty_submodule(path)?;
+    }
+    answer
 }
 
 /// Fails with `FileTooLarge` if `size` is above [`MAX_FILE_BYTES`].

@@ -1,4 +1,5 @@
 //! A commit's tree as a project's files. Nothing is checked out, so no path or link can reach the disk.
+//! Files have the bytes that a checkout would give them.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -7,23 +8,38 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::attributes::{self, Attributes, Rules};
+use super::checkout::Conversion;
 use super::format::{Entry, Mode, Tree};
 use super::id::{CommitId, ObjectId};
 use super::odb::Objects;
 use crate::base::lock;
 use crate::git::error::GitError;
-use crate::source::{self, Source, TREE_ROOT};
+use crate::source::{self, Source, TREE_ROOT, Withheld};
 
 /// The most symbolic links that are followed for one path. Linux has the same limit.
 const MAX_LINKS: usize = 40;
 const MAX_LINK_BYTES: u64 = 4096;
+/// The controller reads `.gitattributes` in its own process too, where no limit on memory applies.
+const MAX_RULES_BYTES: u64 = 1 << 20;
 
 pub struct TreeSource {
     objects: Objects,
     root: Entry,
     /// The trees that have been decoded so far.
     trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
+    /// The `.gitattributes` files that have been parsed so far. `None` stands for a folder that has none.
+    rules: Mutex<HashMap<Option<ObjectId>, Arc<Rules>>>,
     damage: OnceLock<String>,
+}
+
+/// Where a path leads.
+struct Resolved {
+    /// The path without symbolic links, from the root of the tree.
+    path: PathBuf,
+    /// The folders on that path, starting with the root.
+    folders: Vec<Entry>,
+    entry: Entry,
 }
 
 impl TreeSource {
@@ -33,7 +49,12 @@ impl TreeSource {
     }
 
     pub fn new(objects: Objects, commit: CommitId) -> Result<Self, GitError> {
-        Ok(TreeSource { root: objects.root(commit)?, objects, trees: Mutex::default(), damage: OnceLock::new() })
+        let root = objects.root(commit)?;
+        Ok(Self::with_root(objects, root))
+    }
+
+    fn with_root(objects: Objects, root: Entry) -> Self {
+        TreeSource { objects, root, trees: Mutex::default(), rules: Mutex::default(), damage: OnceLock::new() }
     }
 
     /// Why an object could not be read, if that has happened. The render may have taken the error for a missing file,
@@ -42,19 +63,16 @@ impl TreeSource {
         self.damage.get().cloned()
     }
 
-    /// Follows `path`, and returns the same path without symbolic links and the entry that it leads to.
-    fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Entry)> {
+    fn resolve(&self, path: &Path) -> io::Result<Resolved> {
         let relative = path.strip_prefix(TREE_ROOT).map_err(|_| outside())?;
         let mut remaining = components_last_first(relative);
-        let mut real_path = PathBuf::from(TREE_ROOT);
-        // The entry of each component of `real_path` below the root.
-        let mut entries = Vec::new();
+        let mut found = Resolved { path: PathBuf::new(), folders: Vec::new(), entry: self.root };
         let mut links_followed = 0;
         while let Some(name) = remaining.pop() {
-            let tree = self.folder(entries.last().unwrap_or(&self.root))?;
+            let tree = self.folder(&found)?;
             if name == ".." {
-                entries.pop().ok_or_else(outside)?;
-                real_path.pop();
+                found.entry = found.folders.pop().ok_or_else(outside)?;
+                found.path.pop();
                 continue;
             }
             let entry = *tree.get(name.as_bytes()).ok_or_else(|| io::Error::from_raw_os_error(libc::ENOENT))?;
@@ -62,11 +80,11 @@ impl TreeSource {
                 links_followed += 1;
                 remaining.extend(self.link_target(entry, links_followed)?);
             } else {
-                entries.push(entry);
-                real_path.push(name);
+                found.folders.push(std::mem::replace(&mut found.entry, entry));
+                found.path.push(name);
             }
         }
-        Ok((real_path, entries.pop().unwrap_or(self.root)))
+        Ok(found)
     }
 
     /// The components of the path that `link` points to, last first.
@@ -79,20 +97,58 @@ impl TreeSource {
         if target.is_absolute() { Err(outside()) } else { Ok(components_last_first(target)) }
     }
 
-    fn folder(&self, entry: &Entry) -> io::Result<Arc<Tree>> {
-        if entry.is_file() {
+    fn folder(&self, found: &Resolved) -> io::Result<Arc<Tree>> {
+        if found.entry.is_file() {
             return Err(io::Error::from_raw_os_error(libc::ENOTDIR));
         }
-        if !entry.is_folder() {
-            // The entry is a submodule. Treating it as an empty folder would silently leave files out of the render.
-            return Err(io::Error::new(ErrorKind::Unsupported, "the path is in a git submodule, which is not fetched"));
+        if !found.entry.is_folder() {
+            return Err(Withheld::Submodule(found.path.display().to_string()).into());
         }
-        if let Some(tree) = lock(&self.trees).get(&entry.id) {
+        self.tree(found.entry.id)
+    }
+
+    fn tree(&self, id: ObjectId) -> io::Result<Arc<Tree>> {
+        if let Some(tree) = lock(&self.trees).get(&id) {
             return Ok(tree.clone());
         }
-        let tree = Arc::new(self.record_damage(self.objects.tree(entry.id))?);
-        lock(&self.trees).insert(entry.id, tree.clone());
+        let tree = Arc::new(self.record_damage(self.objects.tree(id))?);
+        lock(&self.trees).insert(id, tree.clone());
         Ok(tree)
+    }
+
+    /// The `.gitattributes` of a folder. Git follows no link of that name.
+    fn rules(&self, folder: &Entry) -> io::Result<Arc<Rules>> {
+        let tree = self.tree(folder.id)?;
+        let file = tree.get(attributes::FILE_NAME.as_bytes()).filter(|entry| entry.is_file()).map(|entry| entry.id);
+        if let Some(rules) = lock(&self.rules).get(&file) {
+            return Ok(rules.clone());
+        }
+        let content = match file {
+            Some(id) if self.record_damage(self.objects.size(id))? > MAX_RULES_BYTES => {
+                let message = format!("a .gitattributes above the file is larger than {} MiB", MAX_RULES_BYTES >> 20);
+                return Err(Withheld::Conversion(message).into());
+            }
+            Some(id) => self.record_damage(self.objects.blob(id))?,
+            None => Vec::new(),
+        };
+        let rules = Arc::new(Rules::parse(&content));
+        lock(&self.rules).insert(file, rules.clone());
+        Ok(rules)
+    }
+
+    fn conversion(&self, file: &Resolved) -> io::Result<Conversion> {
+        let rules = file.folders.iter().map(|folder| self.rules(folder)).collect::<io::Result<Vec<_>>>()?;
+        let whole = file.path.as_os_str().as_bytes();
+        let paths = std::iter::successors(Some(whole), |path| path.splitn(2, |byte| *byte == b'/').nth(1));
+        let folders: Vec<_> = rules.iter().map(Arc::as_ref).zip(paths).collect();
+        Ok(Conversion::of(&Attributes::find(&folders))?)
+    }
+
+    fn content(&self, id: ObjectId, conversion: &Conversion) -> io::Result<Vec<u8>> {
+        source::check_size(self.record_damage(self.objects.size(id))?)?;
+        let blob = self.record_damage(self.objects.blob(id))?;
+        source::refuse_lfs_pointer(&blob)?;
+        conversion.apply(id, blob)
     }
 
     /// Passes on the result of reading an object, and remembers the first error for [`Self::damage`].
@@ -112,31 +168,35 @@ fn outside() -> io::Error {
 
 impl Source for TreeSource {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (_, entry) = self.resolve(path)?;
-        if !entry.is_file() {
+        let found = self.resolve(path)?;
+        if !found.entry.is_file() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
-        source::check_size(self.record_damage(self.objects.size(entry.id))?)?;
-        self.record_damage(self.objects.blob(entry.id))
+        self.content(found.entry.id, &self.conversion(&found)?)
     }
 
     fn stat(&self, path: &Path) -> io::Result<source::Entry> {
-        let (_, entry) = self.resolve(path)?;
-        if !entry.is_file() {
+        let found = self.resolve(path)?;
+        if !found.entry.is_file() {
             return Ok(source::Entry::Directory);
         }
-        Ok(source::Entry::File { size: self.record_damage(self.objects.size(entry.id))? })
+        // A file that cannot be read still exists, and has the size of its blob.
+        let conversion = self.conversion(&found).ok().filter(|conversion| *conversion != Conversion::default());
+        let size = match conversion.and_then(|conversion| self.content(found.entry.id, &conversion).ok()) {
+            Some(content) => content.len() as u64,
+            None => self.record_damage(self.objects.size(found.entry.id))?,
+        };
+        Ok(source::Entry::File { size })
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<String>> {
-        let (_, entry) = self.resolve(path)?;
-        let tree = self.folder(&entry)?;
+        let tree = self.folder(&self.resolve(path)?)?;
         Ok(tree.keys().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
     }
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        let (real_path, _) = self.resolve(path)?;
-        Ok(real_path)
+        // `join` would end the root itself with a slash.
+        Ok(Path::new(TREE_ROOT).iter().chain(&self.resolve(path)?.path).collect())
     }
 }
 
@@ -160,7 +220,7 @@ mod tests {
             root = objects.graft(root, &path.split('/').collect::<Vec<_>>(), entry).ok();
         }
         let root = objects.graft(root, &["lost.ts"], Entry::file(b"never stored")).unwrap();
-        TreeSource { objects, root, trees: Mutex::default(), damage: OnceLock::new() }
+        TreeSource::with_root(objects, root)
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Fetching and publishing, through the controller, against real git servers.
 
+mod attributes;
 mod cache;
 mod commits;
 mod github_app;
@@ -9,6 +10,7 @@ mod promoter;
 mod races;
 mod revisions;
 mod ssh;
+mod withheld;
 
 use std::sync::{Arc, OnceLock};
 
