@@ -12,6 +12,8 @@ pub type Result<T, E = GitError> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// The credential is unusable or was refused, or the server could not prove who it is.
     Authentication,
+    /// The server answered 404: there is no such repository, or the credential may not see it.
+    RepositoryNotFound,
     RefNotFound,
     UrlNotAllowed,
     /// The server refused a push.
@@ -81,7 +83,9 @@ impl From<GitError> for Failure {
             ErrorKind::UrlNotAllowed => Kind::UrlNotAllowed,
             ErrorKind::Rejected => Kind::PushRejected,
             ErrorKind::Contended => Kind::PushContended,
-            ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => Kind::GitUnavailable,
+            ErrorKind::RepositoryNotFound | ErrorKind::Timeout | ErrorKind::Damaged | ErrorKind::Unavailable => {
+                Kind::GitUnavailable
+            }
         };
         Failure::of(kind, error.message).with_hint(error.hint)
     }

@@ -15,6 +15,7 @@ use crate::git::error::Result;
 use crate::git::objects::odb;
 use crate::git::remote::credentials::{Credentials, ReadTokenSource};
 use crate::git::remote::hosts::parse_allowed_url;
+use crate::git::remote::trust;
 use crate::git::secret::SecretData;
 
 #[derive(Clone, Debug)]
@@ -43,6 +44,8 @@ struct Registry {
 impl Git {
     pub fn new(settings: Settings) -> Self {
         odb::init();
+        // Token sources connect from this process.
+        trust::accept_intermediate_cas();
         let cache = settings.cache_dir.join("git");
         let cache = std::path::absolute(&cache).unwrap_or(cache);
         Store::remove_abandoned(&cache);

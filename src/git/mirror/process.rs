@@ -22,8 +22,6 @@ use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::remote::credentials::Route;
 use crate::git::remote::protocol::WORKER_SUBCOMMAND;
 
-const PROXY_VARIABLES: [&str; 6] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"];
-
 /// The time by which a whole fetch or push must be over, however many steps it has.
 #[derive(Clone, Copy)]
 pub struct Deadline {
@@ -80,14 +78,10 @@ impl WorkerProcess {
 /// The variables that tell a worker which proxy to use and which CAs to trust. Of two with one name, the later wins.
 fn environment(url: &RemoteUrl, route: &Route) -> Vec<(&'static str, OsString)> {
     let inherited = |name: &'static str| Some((name, std::env::var_os(name)?));
-    let mut variables: Vec<_> = match &route.proxy {
-        Some(proxy) => vec![("https_proxy", proxy.into()), ("http_proxy", proxy.into())],
-        None => PROXY_VARIABLES.into_iter().filter_map(inherited).collect(),
-    };
-    if let Some(hosts) = &route.no_proxy {
-        variables.push(("no_proxy", hosts.into()));
-    }
-    let has_tls_proxy = variables.iter().any(|(_, value)| value.as_encoded_bytes().starts_with(b"https:"));
+    // libgit2 takes a proxy for HTTPS only. Given one for HTTP, it would send the server what was meant for the proxy.
+    let proxy = route.proxy_for("https").filter(|_| !route.is_exempt(&url.host, url.port()));
+    let has_tls_proxy = proxy.as_ref().is_some_and(|proxy| proxy.starts_with("https:"));
+    let mut variables = Vec::from_iter(proxy.map(|proxy| ("https_proxy", proxy.into())));
     variables.extend(["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().filter_map(inherited));
     if url.scheme != Scheme::Https && !has_tls_proxy {
         variables.push((NO_CA_BUNDLE.0, NO_CA_BUNDLE.1.into()));

@@ -38,6 +38,7 @@ impl RunningWorker {
         let Shared { url, credentials, timeout, .. } = &*repository.0;
         let deadline = Deadline::after(*timeout);
         let login = match &credentials.tokens {
+            _ if matches!(task, Task::Compact { .. }) => Login::Anonymous,
             Some(tokens) => deadline.limit(url, tokens.login(&credentials.route)).await?,
             None => credentials.login.clone(),
         };
@@ -65,6 +66,7 @@ impl RunningWorker {
         };
         match (error.kind, &credentials.tokens) {
             (ErrorKind::Authentication, Some(tokens)) => tokens.forget_token().await,
+            (ErrorKind::RepositoryNotFound, Some(tokens)) => tokens.doubt_token().await,
             (ErrorKind::Damaged, _) => self.permit.store.discard(),
             _ => {}
         }

@@ -76,6 +76,8 @@ pub trait TokenSource: Send + Sync {
     fn login<'a>(&'a self, route: &'a Route) -> BoxFuture<'a, Result<Login>>;
     /// Called when the server has refused the token, so that the next login gets a new one.
     fn forget_token(&self) -> BoxFuture<'_, ()>;
+    /// Called when the server has answered 404, as it does both to a token that has lost its access and to a new one.
+    fn doubt_token(&self) -> BoxFuture<'_, ()>;
 }
 
 /// Reads the token source that a Secret describes for a repository, if any. The last argument is `--allowed-hosts`.

@@ -5,4 +5,6 @@ pub mod hosts;
 pub mod known_hosts;
 pub mod listing;
 pub mod protocol;
+mod proxy;
 pub mod ref_name;
+pub mod trust;

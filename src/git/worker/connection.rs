@@ -2,6 +2,7 @@
 //! errors mean. libgit2's unsafe defaults, such as following redirects, are turned off.
 
 use std::cell::{Cell, RefCell};
+use std::str::Utf8Chunk;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -12,9 +13,10 @@ use git2::{
 };
 
 use super::scratch_repo::ScratchRepo;
-use crate::git::error::{GitError, Result};
+use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::remote::credentials::{Login, SshLogin};
 use crate::git::remote::protocol::Remote;
+use crate::git::remote::trust;
 
 /// How much of the server's output is kept. The end is kept, because that is where a hook says why it refused a push.
 const MAX_SERVER_BYTES: usize = 4096;
@@ -33,6 +35,7 @@ pub struct Connection<'a> {
 
 /// Sets up the trust that libgit2 cannot take for a single connection: the Secret's CA and its `known_hosts`.
 pub fn prepare(remote: &Remote, scratch_repo: &ScratchRepo) -> Result<()> {
+    trust::accept_intermediate_cas();
     if let Some(ca) = &remote.ca {
         let file = scratch_repo.write("ca.pem", ca)?;
         // SAFETY: no other thread of a worker calls libgit2.
@@ -91,11 +94,14 @@ impl<'a> Connection<'a> {
     fn record_server_text(&self, bytes: &[u8]) {
         let mut text = self.server_text.borrow_mut();
         text.extend_from_slice(bytes);
-        let excess = text.len().saturating_sub(MAX_SERVER_BYTES);
-        if excess > 0 {
-            // Cut at the end of a line if there is one. The mask would not recognise half of a credential.
-            let rest_of_line = text[excess..].iter().position(|byte| *byte == b'\n').unwrap_or(0);
-            text.drain(..excess + rest_of_line);
+        // The mask would not recognise half of a credential. So it is applied before the cut, and there is room for
+        // the longest spelling of a credential whose end has not arrived yet.
+        let limit = MAX_SERVER_BYTES + 3 * self.header.as_ref().map_or(0, String::len);
+        if text.len() > limit {
+            let scrub =
+                |chunk: Utf8Chunk| [self.remote.login.scrub(chunk.valid()).as_bytes(), chunk.invalid()].concat();
+            let masked: Vec<u8> = text.utf8_chunks().flat_map(scrub).collect();
+            *text = masked[masked.len().saturating_sub(limit)..].to_vec();
         }
     }
 
@@ -143,9 +149,10 @@ impl<'a> Connection<'a> {
             (_, ErrorClass::Http) if cause.ends_with(": 403") => {
                 self.authentication_error("access is denied (HTTP 403)")
             }
-            // A new token can get a 404 for some seconds, so this counts as unavailable and is tried again.
+            // A new token can get a 404 for some seconds, so this is tried again like an outage.
             (_, ErrorClass::Http) if cause.ends_with(": 404") => {
-                GitError::unavailable(format!("{url}: no such repository, or the credential may not see it (HTTP 404)"))
+                let message = format!("{url}: no such repository, or the credential may not see it (HTTP 404)");
+                GitError::new(ErrorKind::RepositoryNotFound, message)
             }
             (_, ErrorClass::Odb | ErrorClass::Zlib | ErrorClass::Object | ErrorClass::Tree) => GitError::damaged(cause),
             _ => GitError::unavailable(format!("{url}: {cause}")),
@@ -200,4 +207,29 @@ fn proxy() -> ProxyOptions<'static> {
     let mut options = ProxyOptions::new();
     options.auto();
     options
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_credential_is_left_where_a_long_line_is_cut() {
+        for password in ["Zß".repeat(10), "Zß".repeat(2000)] {
+            let login = Login::Basic { user: "ci".to_owned(), password: password.clone() };
+            let remote = Remote { url: String::new(), is_local: false, login, ca: None };
+            for packet_bytes in [97, 1000, 65_000] {
+                let connection = Connection::new(&remote);
+                let line = format!("{}the end", format!("{password} and so on ").repeat(100_000 / password.len()));
+                line.as_bytes().chunks(packet_bytes).for_each(|packet| connection.record_server_text(packet));
+                let shown = remote.login.scrub(&connection.server_text());
+                assert!(shown.ends_with("*** and so on the end") && !shown.contains(['Z', 'ß']), "{shown}");
+                assert!(
+                    shown.len() <= MAX_SERVER_BYTES + 3 * connection.header.unwrap().len(),
+                    "{} bytes",
+                    shown.len()
+                );
+            }
+        }
+    }
 }

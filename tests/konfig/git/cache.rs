@@ -9,7 +9,7 @@ use super::*;
 use crate::support::project::read_tree;
 use crate::support::wait::until;
 
-fn packs(controller: &Controller) -> Vec<PathBuf> {
+pub fn packs(controller: &Controller) -> Vec<PathBuf> {
     let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let files = entries(controller.cache_dir().join("git")).flat_map(|mirror| entries(mirror.join("pack")));
     files.filter(|file| file.extension().is_some_and(|end| end == "pack")).collect()

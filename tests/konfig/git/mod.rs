@@ -5,6 +5,7 @@ mod cache;
 mod commits;
 mod github_app;
 mod http;
+mod like_git;
 mod ownership;
 mod promoter;
 mod races;

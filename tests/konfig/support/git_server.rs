@@ -7,6 +7,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use tempfile::TempDir;
 
+use super::certificates::Certificate;
 pub use super::git_repo::Repo;
 use super::git_repo::{git, run_with_input};
 use super::http_server::{HttpServer, Request, Response};
@@ -48,17 +49,18 @@ pub struct GitServer {
 
 impl GitServer {
     pub fn start() -> Self {
-        Self::new(false)
+        Self::start_as(&[])
     }
 
     pub fn start_tls() -> Self {
-        Self::new(true)
+        Self::start_as(&[&Certificate::authority(None)])
     }
 
-    fn new(tls: bool) -> Self {
+    /// See [`HttpServer::start_as`].
+    pub fn start_as(chain: &[&Certificate]) -> Self {
         let (root, state) = (Arc::new(tempfile::tempdir().unwrap()), Arc::new(Mutex::default()));
         let (folder, shared) = (root.path().to_owned(), state.clone());
-        GitServer { http: HttpServer::start(tls, move |request| handle(&folder, &shared, &request)), root, state }
+        GitServer { http: HttpServer::start_as(chain, move |request| handle(&folder, &shared, &request)), root, state }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -60,7 +60,7 @@ pub enum Response {
     /// Close the connection with no answer.
     HangUp,
     /// Keep the connection open with no answer, until the client closes it; then run this.
-    Silence(Box<dyn FnOnce()>),
+    Silence(Box<dyn FnOnce() + Send>),
 }
 
 impl Response {
@@ -76,19 +76,25 @@ impl Response {
 /// Stops listening when dropped.
 pub struct HttpServer {
     pub port: u16,
-    /// For a TLS server, its self-signed certificate.
+    /// For a TLS server, the last certificate of its chain.
     pub certificate: Option<String>,
     is_stopped: Arc<AtomicBool>,
 }
 
 impl HttpServer {
     pub fn start(tls: bool, handle: impl Fn(Request) -> Response + Send + Sync + 'static) -> Self {
-        let (acceptor, certificate) = tls.then(self_signed).unzip();
+        // The certificate is for the address 127.0.0.1, but not for the name `localhost`.
+        Self::start_as(tls.then(|| Certificate::authority(None)).as_ref().as_slice(), handle)
+    }
+
+    /// A server that presents `chain`, whose first certificate is its own. With an empty chain it uses no TLS.
+    pub fn start_as(chain: &[&Certificate], handle: impl Fn(Request) -> Response + Send + Sync + 'static) -> Self {
+        let acceptor = chain.split_first().map(|(own, issuers)| acceptor(own, issuers));
         let mut server = Self::listen(move |stream| match &acceptor {
             Some(acceptor) => serve(acceptor.accept(stream).map_err(io::Error::other)?, &handle),
             None => serve(stream, &handle),
         });
-        server.certificate = certificate;
+        server.certificate = chain.last().map(|certificate| certificate.pem());
         server
     }
 
@@ -137,11 +143,10 @@ fn serve(stream: impl Read + Write, handle: &impl Fn(Request) -> Response) -> io
     Ok(())
 }
 
-/// For the address 127.0.0.1, but not for the name `localhost`.
-fn self_signed() -> (SslAcceptor, String) {
-    let certificate = Certificate::authority(None);
+fn acceptor(own: &Certificate, issuers: &[&Certificate]) -> SslAcceptor {
     let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
-    acceptor.set_private_key(&certificate.key).unwrap();
-    acceptor.set_certificate(&certificate.x509).unwrap();
-    (acceptor.build(), certificate.pem())
+    acceptor.set_private_key(&own.key).unwrap();
+    acceptor.set_certificate(&own.x509).unwrap();
+    issuers.iter().for_each(|issuer| acceptor.add_extra_chain_cert(issuer.x509.clone()).unwrap());
+    acceptor.build()
 }
