@@ -295,6 +295,19 @@ spec:
           status:
             description: What the controller last found.
             properties:
+              approval:
+                description: What keeps the annotation `konfig.dev/approve-deletions` to one change.
+                properties:
+                  heldScope:
+                    description: The same digest for the change that was last held. Absent once the env has published again.
+                    type: string
+                  scope:
+                    description: A digest of the spec and the `envFrom` versions that it was given for. Absent once it has served.
+                    type: string
+                  value:
+                    description: The value of the annotation when it was last seen.
+                    type: string
+                type: object
               attemptedCommit:
                 description: The source commit that the conditions speak of.
                 type: string
@@ -315,7 +328,7 @@ spec:
                     type: string
                 type: object
               conditions:
-                description: Ready and its steps Fetched, Rendered, Validated and Published; Reconciling or Stalled while either holds.
+                description: Ready and its steps Fetched, Rendered, Validated and Published; Reconciling, Stalled and Drifted while they hold.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -371,12 +384,44 @@ spec:
                 - removed
                 type: object
               files:
-                description: The number of manifests in the last valid render.
+                description: The number of manifests in that folder. A `DiffOnly` env that has none counts its last valid render.
                 format: int64
                 type: integer
               lastHandledReconcileAt:
                 description: The last value of the annotation `konfig.dev/reconcile-at` that was acted on.
                 type: string
+              lastPublished:
+                description: What the env published last, even if the branch has lost it since. The guards judge a change against this too.
+                properties:
+                  files:
+                    description: The number of manifests.
+                    format: int64
+                    type: integer
+                  inventory:
+                    description: Its objects, in a short form that is for konfig alone.
+                    type: string
+                  outputHash:
+                    description: The `outputHash` of its marker.
+                    type: string
+                  path:
+                    description: The folder on that branch.
+                    type: string
+                  renderedCommit:
+                    description: The commit that wrote it.
+                    type: string
+                  sourceCommit:
+                    description: The newest source commit that is known to give this output.
+                    type: string
+                  target:
+                    description: The repository and the branch, as `host/owner/name#branch`.
+                    type: string
+                required:
+                - files
+                - path
+                - renderedCommit
+                - sourceCommit
+                - target
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status speaks of; -1 until the first reconcile ends.
                 format: int64

@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{CustomResourceExt, ResourceExt};
 use serde_json::{Value, json};
 
-pub use spec::{EnvFrom, KonfigEnv, Level, Mode, SecretRef};
-pub use status::{Columns, DiffCounts, KonfigEnvStatus};
+pub use spec::{EnvFrom, Guards, KonfigEnv, Level, Mode, SecretRef};
+pub use status::{Approval, Columns, DiffCounts, KonfigEnvStatus, LastPublished};
 
 use crate::base::digest::Digest;
 
@@ -22,6 +22,7 @@ pub const PUBLISHED: &str = "Published";
 pub const READY: &str = "Ready";
 pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
+pub const DRIFTED: &str = "Drifted";
 
 pub const RECONCILE_AT: &str = "konfig.dev/reconcile-at";
 pub const APPROVE_DELETIONS: &str = "konfig.dev/approve-deletions";

@@ -59,6 +59,14 @@ reasons! {
     ADOPTION_HELD = "AdoptionHeld";
     DELETION_HELD = "DeletionHeld";
     PUSH_REJECTED = "PushRejected";
+
+    // Drifted
+    OUTPUT_GONE = "OutputGone";
+    OUTPUT_EDITED = "OutputEdited";
+
+    // Events about a commit that has been pushed
+    RISK_PUBLISHED = "RiskPublished";
+    DRIFT_CORRECTED = "DriftCorrected";
 }
 
 /// The reason that reports `failure`. Where that is a tag of project code, [`one_word`] makes it fit a condition.

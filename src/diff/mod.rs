@@ -11,7 +11,7 @@ mod markdown;
 mod objects;
 mod redact;
 mod report;
-mod risks;
+pub mod risks;
 mod rows;
 mod secrets;
 mod structural;

@@ -1,10 +1,14 @@
-//! Changes that lose data, or that the API server will refuse.
+//! Changes that lose data, or that the API server will refuse. The guards hold those that [`lost_with`] and
+//! [`destination`] define.
 
 use crate::manifest::object::{has_sync_option, is_hook, text};
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, quantity};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const CLAIM: (&str, &str) = ("", "PersistentVolumeClaim");
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+const APPLICATION: (&str, &str) = ("argoproj.io", "Application");
 
 /// Each row has a group, a kind, and the fields that cannot change once such an object exists. `path=value` gives the
 /// default that applies when the field is absent.
@@ -48,15 +52,26 @@ fn immutable_fields_of(group: &str, kind: &str) -> impl Iterator<Item = (&'stati
     })
 }
 
-/// What else is lost when `object` is deleted, for the kinds where that matters.
-fn lost_with(object: &Value) -> Option<&'static str> {
+fn group_and_kind(object: &Value) -> (&str, &str) {
     let Identity { group, kind, .. } = Identity::of(object);
-    match (group, kind) {
+    (group, kind)
+}
+
+/// What else is lost when `object` is deleted, for the kinds where that matters.
+pub fn lost_with(object: &Value) -> Option<&'static str> {
+    match group_and_kind(object) {
         ("", "Namespace") => Some("everything in it"),
-        ("", "PersistentVolumeClaim" | "PersistentVolume") => Some("its data, unless the volume is retained"),
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
+        CLAIM | ("", "PersistentVolume") => Some("its data, unless the volume is retained"),
+        CRD => Some("every object of its kind"),
+        APPLICATION => Some("all that it deploys, if it has Argo CD's finalizer"),
         _ => None,
     }
+}
+
+/// The server, the cluster's name and the namespace that an Application deploys to. `None` for any other object.
+pub fn destination(object: &Value) -> Option<[&str; 3]> {
+    let field = |name| text(object.at(&["spec", "destination", name]));
+    (group_and_kind(object) == APPLICATION).then(|| ["server", "name", "namespace"].map(field))
 }
 
 pub fn of_deletion(object: &Value) -> Option<String> {
@@ -69,6 +84,9 @@ pub fn of_move(object: &Value) -> Option<String> {
 }
 
 pub fn of_edit(old: &Value, new: &Value) -> Vec<String> {
+    if destination(old) != destination(new) {
+        return vec!["gets a new destination: the app starts afresh there, without its data".to_owned()];
+    }
     // Argo CD deletes and recreates such an object on each sync, so the API server never sees an update to refuse.
     if is_hook(new) || (has_sync_option(new, "Replace=true") && has_sync_option(new, "Force=true")) {
         return Vec::new();
@@ -140,7 +158,7 @@ impl Edit<'_> {
     }
 
     fn shrinks_claim(&self) -> bool {
-        if text(self.old.get("kind")) != "PersistentVolumeClaim" {
+        if group_and_kind(self.old) != CLAIM {
             return false;
         }
         let sizes = self.sides("spec.resources.requests.storage").map(quantity::amount);
@@ -153,6 +171,6 @@ impl Edit<'_> {
             let served = versions.items().iter().filter(|version| version.get("served").as_bool() == Some(true));
             served.map(|version| text(version.get("name"))).collect::<Vec<_>>()
         });
-        text(self.old.get("kind")) == "CustomResourceDefinition" && old.iter().any(|name| !new.contains(name))
+        group_and_kind(self.old) == CRD && old.iter().any(|name| !new.contains(name))
     }
 }

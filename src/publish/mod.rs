@@ -1,4 +1,4 @@
-//! Puts a render on a branch. Git is the only state: the marker file in each env's path says who owns the path and what
+//! Puts a render on a branch. The marker file in each env's path says who owns the path and what
 //! it was rendered from, so a controller with an empty cache decides as the last one would have.
 //!
 //! [`plan`] decides and pushes nothing, which leaves room for guards. [`Publisher::publish`] then carries the plan out.
@@ -6,6 +6,7 @@
 mod commit;
 mod contents;
 mod deletions;
+mod inventory;
 mod marker;
 mod message;
 mod output_tree;
@@ -17,14 +18,17 @@ mod promoter_note;
 mod publisher;
 mod push_queue;
 mod request;
+mod survey;
 mod target;
 mod target_folder;
 
-pub use deletions::{Deletions, deletions};
+pub use deletions::Deletions;
+pub use inventory::Inventory;
 pub use marker::Owner;
 pub use message::RenderedCommit;
 pub use output_tree::{Files, OutputTree};
 pub use plan::{Plan, plan};
 pub use publisher::{Published, Publisher};
 pub use request::{Author, Promoter, PublishRequest};
+pub use survey::{Drift, Publication, Survey};
 pub use target::Target;

@@ -12,7 +12,7 @@ use crate::git::{
 };
 
 /// How far back a branch is read, step by step, to find the commit that wrote a marker.
-const SEARCH_DEPTHS: [u32; 3] = [8, 128, 2048];
+pub(super) const SEARCH_DEPTHS: [u32; 3] = [8, 128, 2048];
 /// How far back a branch is read for an env's recent commits.
 const HISTORY_DEPTH: u32 = 128;
 
@@ -61,7 +61,7 @@ impl Target {
         self.files_at(self.tip(freshness).await?, output.clone()).await
     }
 
-    async fn files_at(&self, commit: Option<Snapshot>, output: OutputTree) -> Result<Files> {
+    pub(super) async fn files_at(&self, commit: Option<Snapshot>, output: OutputTree) -> Result<Files> {
         self.read(commit, move |objects, _, folder| Ok(Contents::of(objects, &folder, &output)?.files)).await
     }
 

@@ -12,13 +12,13 @@ use super::redactor::Redactor;
 use crate::base::child::{self, Inbox};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::lock;
+use crate::diff;
 use crate::git::TreeSource;
 use crate::manifest::Rendered;
 use crate::pipeline::{self, Project};
-use crate::publish::Files;
+use crate::publish::{Files, Inventory};
 use crate::source::{self, Entry, Source, TREE_ROOT};
 use crate::world::{Observer, Surroundings, ToolCacheSettings, Trust};
-use crate::{diff, publish};
 
 pub fn serve() -> Result<()> {
     // A core dump would hold secrets.
@@ -61,6 +61,7 @@ fn files_of(rendered: &Rendered, path: String) -> RenderedFiles {
     let app_folders = rendered.apps.iter().map(|app| app.folder.clone());
     RenderedFiles {
         files: rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect(),
+        inventory: Inventory::of_objects(rendered.files.iter().map(|file| (file.path.as_str(), &file.object))),
         app_folders: app_folders.chain(rendered.applications_folder.clone()).collect(),
         path,
         inputs: rendered.inputs.clone(),
@@ -142,7 +143,11 @@ fn compare(job: &CompareJob) -> Comparison {
     };
     Comparison {
         counts: report.counts,
-        deletions: publish::deletions(&job.current, &job.next),
+        replaced: if job.format.is_none() {
+            Inventory::of_replaced(&job.current, &job.next)
+        } else {
+            Inventory::default()
+        },
         text: job.format.map(|format| report.format(format)),
     }
 }

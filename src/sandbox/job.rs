@@ -9,7 +9,7 @@ use crate::base::failure::Result;
 use crate::base::mask::Mask;
 use crate::git::CommitId;
 use crate::manifest::graph::Graph;
-use crate::publish::{Deletions, Files};
+use crate::publish::{Files, Inventory};
 use crate::source::Inputs;
 use crate::world::{Confinement, RenderContext, ToolCacheSettings};
 use crate::{diff, validate};
@@ -108,6 +108,7 @@ pub struct GoAhead;
 #[derive(Serialize, Deserialize)]
 pub struct RenderedFiles {
     pub files: Files,
+    pub inventory: Inventory,
     /// The folder of each app, also of one that has no files.
     pub app_folders: Vec<String>,
     /// The folder on the target branch, from the repository root.
@@ -129,6 +130,7 @@ pub struct CheckedRender {
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
     pub counts: diff::Counts,
-    pub deletions: Deletions,
+    /// The objects in the current files that change or go. Empty if the job asked for text.
+    pub replaced: Inventory,
     pub text: Option<String>,
 }

@@ -23,7 +23,7 @@ use self::process::Process;
 pub use self::slots::{Limits, Slots};
 use crate::base::failure::{Failure, Result};
 use crate::diff;
-use crate::publish::Deletions;
+use crate::publish::Inventory;
 use crate::telemetry::Stage;
 
 /// Renders and validates. An invalid render is a result, not an error.
@@ -52,7 +52,7 @@ pub async fn compare(slots: &Slots, job: CompareJob) -> Result<Comparison> {
         // With nothing on the branch yet, every file is new. Counting them needs no child.
         if job.current.is_empty() && job.format.is_none() {
             let counts = diff::Counts { added: job.next.len(), ..diff::Counts::default() };
-            return Ok(Comparison { counts, deletions: Deletions::default(), text: None });
+            return Ok(Comparison { counts, replaced: Inventory::default(), text: None });
         }
         let mut process = Process::start(slots, job.mask.clone(), None).await?;
         match process.ask(Job::Compare(Box::new(job))).await? {

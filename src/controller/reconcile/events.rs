@@ -8,10 +8,11 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Resource};
 
+use super::attempt::Attempt;
 use crate::api::reason::{PROGRESSING, SUCCEEDED, SUSPENDED};
 use crate::api::{KonfigEnv, KonfigEnvStatus, Mode, PUBLISHED, READY};
 use crate::base::text;
-use crate::controller::services::Services;
+use crate::controller::services::{Services, jobs};
 
 /// Kubernetes' limit for the text of an Event.
 const NOTE_BYTES: usize = 1024;
@@ -29,14 +30,30 @@ pub async fn announce(env: &KonfigEnv, services: &Services, before: &KonfigEnvSt
         // This is `Succeeded` too, unless `DiffOnly` has found a difference.
         after.condition(PUBLISHED).map_or(SUCCEEDED, |published| &published.reason)
     };
-    let commit = after.attempted_commit.as_deref();
+    record(env, services, is_warning, reason, &ready.message, after.attempted_commit.as_deref()).await;
+}
+
+/// Warns of something that a commit has done. Status does not show it, since the env is Ready.
+pub async fn warn(attempt: &Attempt<'_>, reason: &str, note: &str) {
+    let note = jobs::mask(&attempt.variables).apply(note);
+    record(attempt.env, attempt.services, true, reason, &note, Some(&attempt.source.commit.to_string())).await;
+}
+
+async fn record(
+    env: &KonfigEnv,
+    services: &Services,
+    is_warning: bool,
+    reason: &str,
+    note: &str,
+    commit: Option<&str>,
+) {
     if is_warning {
-        tracing::warn!(reason, commit, "{}", ready.message);
+        tracing::warn!(reason, commit, "{note}");
     } else {
-        tracing::info!(reason, commit, "{}", ready.message);
+        tracing::info!(reason, commit, "{note}");
     }
     let api = Api::namespaced(services.cluster.client.clone(), env.namespace());
-    let event = event(env, &services.settings.instance, is_warning, reason, &ready.message);
+    let event = event(env, &services.settings.instance, is_warning, reason, note);
     if let Err(failure) = services.cluster.call("record an Event", api.create(&PostParams::default(), &event)).await {
         tracing::warn!("{}", failure.message);
     }

@@ -1,10 +1,12 @@
 //! One reconcile of one env: it runs the steps, and reports how they went in status and in an Event.
 
+mod approval;
 mod attempt;
 mod env_state;
 mod events;
 mod last_run;
 mod outcome;
+mod record;
 mod status;
 mod step;
 mod steps;

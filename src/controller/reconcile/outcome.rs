@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::step::{Done, Step, StepResult};
+use crate::api::Approval;
 use crate::base::failure::{Failure, Result};
 use crate::base::mask::Mask;
 use crate::controller::services::retry::Retry;
 use crate::diff::Counts;
 use crate::git::CommitId;
-use crate::publish::Published;
+use crate::publish::{Published, Survey};
 use crate::source::Inputs;
 
 #[derive(Clone, Default)]
@@ -25,6 +26,18 @@ pub struct Outcome {
     pub change: Option<Counts>,
     /// What the branch has of this render, once it is published.
     pub published: Option<Arc<Published>>,
+    /// What the branch has of the env's output, if this render is not published and the branch has been looked at.
+    pub on_branch: Option<Arc<OnBranch>>,
+    /// For status, once the source is fetched.
+    pub approval: Option<Approval>,
+}
+
+/// The env's folder on the target branch, compared with what the env published last.
+pub struct OnBranch {
+    pub path: String,
+    pub survey: Survey,
+    /// The short form of the last publication's inventory, if that is known.
+    pub inventory: Option<String>,
 }
 
 /// What is kept of a render after its files have been dropped.
@@ -32,6 +45,8 @@ pub struct RenderSummary {
     /// The folder on the target branch.
     pub path: String,
     pub files: usize,
+    /// In its short form. `None` if that is too long.
+    pub inventory: Option<String>,
     pub inputs: Inputs,
 }
 
@@ -69,6 +84,16 @@ impl Outcome {
         }
     }
 
+    /// The commit of the target branch that holds this render, if there is one.
+    pub fn commit_with_output(&self) -> Option<CommitId> {
+        if let Some(published) = &self.published {
+            return Some(published.commit);
+        }
+        // A `DiffOnly` env has found that another writer put the same files there.
+        let matches_tip = self.failure().is_none() && self.change.is_some_and(|counts| counts.is_empty());
+        self.target_tip.filter(|_| matches_tip)
+    }
+
     /// `None` if no step failed.
     pub fn retry(&self) -> Option<Retry> {
         self.failure().map(|(_, failure)| Retry::of(failure))
@@ -95,7 +120,7 @@ impl Outcome {
         let before = self.steps.iter().take_while(|(step, _)| *step != Step::FetchTarget).count();
         self.steps.truncate(before);
         self.steps.push((Step::FetchTarget, StepResult::Failed(failure)));
-        Outcome { target_tip: None, change: None, published: None, ..self }
+        Outcome { target_tip: None, change: None, published: None, on_branch: None, ..self }
     }
 }
 
@@ -122,7 +147,12 @@ pub mod examples {
             match step {
                 Step::Fetch => outcome.commit = Some(commit('a')),
                 Step::Validate => {
-                    let render = RenderSummary { path: "out".to_owned(), files: 3, inputs: Inputs::default() };
+                    let render = RenderSummary {
+                        path: "out".to_owned(),
+                        files: 3,
+                        inventory: Some("[]".to_owned()),
+                        inputs: Inputs::default(),
+                    };
                     outcome.render = Some(Arc::new(render));
                 }
                 Step::FetchTarget => outcome.target_tip = Some(commit('b')),

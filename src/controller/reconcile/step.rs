@@ -13,6 +13,7 @@ pub enum Step {
     Validate,
     FetchTarget,
     Plan,
+    Survey,
     Compare,
     Guard,
     Publish,
@@ -25,7 +26,7 @@ impl Step {
             Step::Fetch => FETCHED,
             Step::Render => RENDERED,
             Step::Validate => VALIDATED,
-            Step::FetchTarget | Step::Plan | Step::Compare | Step::Guard | Step::Publish => PUBLISHED,
+            Step::FetchTarget | Step::Plan | Step::Survey | Step::Compare | Step::Guard | Step::Publish => PUBLISHED,
         }
     }
 

@@ -19,8 +19,9 @@ const RESTARTS: usize = 3;
 pub async fn sync(env: &KonfigEnv, services: &Services, state: &EnvState, mut since: Instant) -> Outcome {
     let mut restarts = 0;
     loop {
-        let outcome = sync_once(env, services, state, since).await;
+        let mut outcome = sync_once(env, services, state, since).await;
         if restarts == RESTARTS || outcome.retry() != Some(Retry::Now) {
+            steps::survey_unless_done(env, services, since, &mut outcome).await;
             return outcome;
         }
         // The source is fetched anew too, since whoever changed the path may have published a newer commit than ours.

@@ -82,6 +82,7 @@ mod tests {
     ) -> Result<String, ReportError> {
         let render = async {
             let output = RenderedFiles {
+                inventory: Default::default(),
                 files: [(String::new(), " ".repeat(size).into())].into(),
                 app_folders: Vec::new(),
                 path: label?.to_owned(),

@@ -1,6 +1,7 @@
 //! The controller, against a real API server and a real git server.
 
 mod connecting;
+mod drift;
 mod failures;
 mod faults;
 mod guards;
@@ -8,6 +9,7 @@ mod hooks;
 mod operations;
 mod publishing;
 mod resource;
+mod risks;
 mod sandbox;
 mod secrets;
 mod status;

@@ -1,9 +1,9 @@
-//! Turns the results of a reconcile's steps into conditions. It asks each step for its condition, and names none itself.
+//! Turns the results of a reconcile's steps into conditions. It asks each step for its condition.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 
-use crate::api::{KonfigEnv, KonfigEnvStatus, READY, RECONCILING, STALLED, reason};
+use crate::api::{KonfigEnv, KonfigEnvStatus, PUBLISHED, READY, RECONCILING, STALLED, reason};
 use crate::base::failure::Failure;
 use crate::base::text;
 use crate::controller::reconcile::outcome::Outcome;
@@ -34,8 +34,8 @@ impl NewCondition {
     }
 }
 
-/// Ready, then Reconciling or Stalled after a failure, then the conditions of the steps.
-pub fn of(outcome: &Outcome) -> Vec<NewCondition> {
+/// Ready, then Reconciling or Stalled after a failure, then the conditions of the steps, then `drift`.
+pub fn of(outcome: &Outcome, drift: Option<NewCondition>) -> Vec<NewCondition> {
     let steps = of_steps(outcome);
     let mut conditions = match outcome.failure() {
         None => {
@@ -53,6 +53,13 @@ pub fn of(outcome: &Outcome) -> Vec<NewCondition> {
         }
     };
     conditions.extend(steps);
+    if let Some(drift) = drift {
+        // `kubectl get` and Events show only Ready's message, and whoever looks for the output reads Published.
+        for condition in conditions.iter_mut().filter(|it| [READY, PUBLISHED].contains(&it.type_)) {
+            condition.message = text::truncate(format!("{}; {}", drift.message, condition.message), MESSAGE_BYTES);
+        }
+        conditions.push(drift);
+    }
     conditions
 }
 

@@ -1,13 +1,14 @@
 //! The one place that decides an env's status. It follows the rules of kstatus, which `kubectl wait`, Helm and Flux read.
 
 mod conditions;
+mod output;
 
 use self::conditions::{NewCondition, stamp};
 use super::outcome::Outcome;
+use super::record;
 use super::step::Step;
-use crate::api::{self, Columns, DiffCounts, KonfigEnv, KonfigEnvStatus, READY, RECONCILING, reason};
+use crate::api::{self, Columns, DRIFTED, DiffCounts, KonfigEnv, KonfigEnvStatus, READY, RECONCILING, reason};
 use crate::diff::Counts;
-use crate::git::CommitId;
 
 const SHORT_ID: usize = 7;
 
@@ -16,8 +17,9 @@ pub fn finished(env: &KonfigEnv, before: &KonfigEnvStatus, outcome: &Outcome) ->
     let mut status = KonfigEnvStatus {
         observed_generation: env.metadata.generation,
         attempted_commit: outcome.commit.map(|commit| commit.to_string()),
-        conditions: Some(stamp(env, before, conditions::of(outcome))),
-        ..before.clone()
+        conditions: Some(stamp(env, before, conditions::of(outcome, output::drift(env, before, outcome)))),
+        approval: outcome.approval.clone().or_else(|| before.approval.clone()),
+        ..carried_over(env, before)
     };
     if let Some(token) = env.annotation(api::RECONCILE_AT) {
         status.last_handled_reconcile_at = Some(token.to_owned());
@@ -26,14 +28,7 @@ pub fn finished(env: &KonfigEnv, before: &KonfigEnvStatus, outcome: &Outcome) ->
     if let Some(counts) = outcome.published.as_ref().map(|published| published.marker.diff).or(outcome.change) {
         status.diff = Some(diff_counts(counts));
     }
-    if let Some(render) = &outcome.render {
-        status.files = Some(render.files as i64);
-        if let Some(rendered) = commit_with_output(outcome) {
-            status.source_commit = status.attempted_commit.clone();
-            status.rendered_commit = Some(rendered.to_string());
-            status.path = Some(render.path.clone());
-        }
-    }
+    output::describe(env, outcome, &mut status);
     with_columns(env, status)
 }
 
@@ -43,7 +38,9 @@ pub fn progressing(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus
         |type_, status| NewCondition::new(type_, status, reason::PROGRESSING, "working on a new spec".into());
     let mut conditions = vec![condition(READY, "Unknown"), condition(RECONCILING, "True")];
     conditions.extend(Step::conditions().into_iter().map(|type_| condition(type_, "Unknown")));
-    with_columns(env, KonfigEnvStatus { conditions: Some(stamp(env, before, conditions)), ..before.clone() })
+    let mut conditions = stamp(env, before, conditions);
+    conditions.extend(before.condition(DRIFTED).cloned());
+    with_columns(env, KonfigEnvStatus { conditions: Some(conditions), ..carried_over(env, before) })
 }
 
 /// The status of a suspended env. It stays Ready if it was, and the conditions of its steps stay as they were, with the
@@ -52,19 +49,18 @@ pub fn suspended(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
     let message = "suspended: nothing is polled or published".to_owned();
     let ready = NewCondition::new(READY, if before.is_ready() { "True" } else { "False" }, reason::SUSPENDED, message);
     let mut conditions = stamp(env, before, vec![ready]);
-    conditions.extend(Step::conditions().into_iter().filter_map(|type_| before.condition(type_).cloned()));
+    conditions
+        .extend(Step::conditions().into_iter().chain([DRIFTED]).filter_map(|type_| before.condition(type_).cloned()));
     let observed_generation = env.metadata.generation;
-    with_columns(env, KonfigEnvStatus { observed_generation, conditions: Some(conditions), ..before.clone() })
+    with_columns(
+        env,
+        KonfigEnvStatus { observed_generation, conditions: Some(conditions), ..carried_over(env, before) },
+    )
 }
 
-/// The commit of the target branch that holds this render, if there is one.
-fn commit_with_output(outcome: &Outcome) -> Option<CommitId> {
-    if let Some(published) = &outcome.published {
-        return Some(published.commit);
-    }
-    // A `DiffOnly` env has found that another writer put the same files there.
-    let matches_tip = outcome.failure().is_none() && outcome.change.is_some_and(|counts| counts.is_empty());
-    outcome.target_tip.filter(|_| matches_tip)
+/// The record of a status of the first release is written out at once, as it is derived from fields that now change.
+fn carried_over(env: &KonfigEnv, before: &KonfigEnvStatus) -> KonfigEnvStatus {
+    KonfigEnvStatus { last_published: record::stored(env, before), ..before.clone() }
 }
 
 fn diff_counts(counts: Counts) -> DiffCounts {

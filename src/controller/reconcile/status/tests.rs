@@ -3,8 +3,10 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::*;
 use crate::base::failure::{Failure, Kind};
+use crate::controller::reconcile::outcome::OnBranch;
 use crate::controller::reconcile::outcome::examples::{commit, compared, failed, failed_with, published};
 use crate::controller::reconcile::step::{Done, Step};
+use crate::publish::{Drift, Publication, Survey};
 
 fn status_of(outcome: &Outcome) -> KonfigEnvStatus {
     finished(&KonfigEnv::example(), &KonfigEnvStatus::default(), outcome)
@@ -116,11 +118,11 @@ fn commits_and_counts_move_only_as_far_as_the_reconcile_got() {
         (failed(Step::Fetch, Kind::GitUnavailable), "- 0 1 old 9 +0 ~9 -0"),
         (failed(Step::Render, Kind::Input), "a 0 1 old 9 +0 ~9 -0"),
         (failed(Step::Validate, Kind::Invalid), "a 0 1 old 9 +0 ~9 -0"),
-        (failed(Step::Plan, Kind::PathConflict), "a 0 1 old 3 +0 ~9 -0"),
-        (unreadable_target, "a 0 1 old 3 +0 ~9 -0"),
-        (failed(Step::Guard, Kind::DeletionHeld), "a 0 1 old 3 +1 ~0 -0"),
-        (rejected_without_changes, "a 0 1 old 3 +0 ~0 -0"),
-        (compared(2), "a 0 1 old 3 +2 ~0 -0"),
+        (failed(Step::Plan, Kind::PathConflict), "a 0 1 old 9 +0 ~9 -0"),
+        (unreadable_target, "a 0 1 old 9 +0 ~9 -0"),
+        (failed(Step::Guard, Kind::DeletionHeld), "a 0 1 old 9 +1 ~0 -0"),
+        (rejected_without_changes, "a 0 1 old 9 +0 ~0 -0"),
+        (compared(2), "a 0 1 old 9 +2 ~0 -0"),
         (compared(0), "a a b out 3 +0 ~0 -0"),
         (published(), "a a c out 3 +1 ~0 -0"),
     ] {
@@ -177,4 +179,63 @@ fn work_on_a_new_spec_makes_every_condition_unknown_and_observes_no_generation()
     let expected = "Ready=Unknown/Progressing Reconciling=True/Progressing Fetched=Unknown/Progressing \
                     Rendered=Unknown/Progressing Validated=Unknown/Progressing Published=Unknown/Progressing";
     assert_eq!((&*conditions(&status), status.observed_generation), (expected, Some(2)));
+}
+
+/// The source and rendered commits and the number of files: first as shown, and then as recorded.
+fn output_of(status: &KonfigEnvStatus) -> String {
+    let [source, rendered] =
+        [&status.source_commit, &status.rendered_commit].map(|commit| commit.as_ref().map_or("-", |id| &id[..1]));
+    let files = status.files.map_or("-".to_owned(), |files| files.to_string());
+    let last = status.last_published.as_ref().unwrap();
+    format!("{source} {rendered} {files}, {} {} {}", &last.source_commit[..1], &last.rendered_commit[..1], last.files)
+}
+
+#[test]
+fn status_shows_what_the_branch_has_and_keeps_the_record_of_what_it_lost() {
+    let env = KonfigEnv::example();
+    let publication = |source, rendered, files| {
+        Some(Publication { commit: commit(rendered), source_commit: commit(source), output_hash: None, files })
+    };
+    for (found, drift, expected, reason) in [
+        (publication('a', 'c', 3), None, "a c 3, a c 3", None),
+        (None, Some(Drift::Gone), "- - -, a c 3", Some("OutputGone")),
+        (publication('0', '1', 7), Some(Drift::RolledBack), "0 1 7, a c 3", Some("OutputGone")),
+        (publication('a', 'c', 2), Some(Drift::Edited), "a c 2, a c 3", Some("OutputEdited")),
+    ] {
+        for step in [Step::Fetch, Step::Render, Step::Validate, Step::Guard, Step::Publish] {
+            let mut outcome = failed(step, Kind::Input);
+            let survey = Survey { last: publication('a', 'c', 3), found: found.clone(), drift };
+            outcome.on_branch = Some(OnBranch { path: "out".to_owned(), survey, inventory: None }.into());
+            let seen = finished(&env, &status_of(&published()), &outcome);
+            assert_eq!(
+                message(&seen, "Ready").starts_with("the output that was published as ccccccc"),
+                drift.is_some()
+            );
+
+            let unseen = finished(&env, &seen, &failed(Step::FetchTarget, Kind::GitUnavailable));
+            for status in [&seen, &unseen, &suspended(&env, &seen), &progressing(&env, &seen)] {
+                let drifted = status.condition("Drifted").map(|it| it.reason.as_str());
+                assert_eq!((&*output_of(status), drifted), (expected, reason), "{step:?}");
+            }
+            assert_eq!(conditions(&finished(&env, &seen, &published())), "Ready Fetched Rendered Validated Published");
+        }
+    }
+}
+
+#[test]
+fn the_record_for_a_status_of_the_first_release_leaves_out_the_render_that_it_held() {
+    for (outcome, expected) in
+        [(published(), "0 1 1, 0 1 1"), (failed(Step::Guard, Kind::DeletionHeld), "0 1 1, 0 1 130")]
+    {
+        let released = KonfigEnvStatus {
+            source_commit: Some(commit('0').to_string()),
+            rendered_commit: Some(commit('1').to_string()),
+            path: Some("out".to_owned()),
+            files: Some(1),
+            diff: Some(DiffCounts { added: 1, changed: 0, removed: 130 }),
+            conditions: status_of(&outcome).conditions,
+            ..KonfigEnvStatus::default()
+        };
+        assert_eq!(output_of(&progressing(&KonfigEnv::example(), &released)), expected);
+    }
 }

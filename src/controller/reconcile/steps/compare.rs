@@ -6,12 +6,17 @@ use crate::controller::reconcile::attempt::Attempt;
 use crate::controller::reconcile::step::Done;
 use crate::controller::services::jobs;
 use crate::diff::{self, Counts};
-use crate::publish::{Files, Plan};
+use crate::publish::{Files, Inventory};
 use crate::sandbox::{self, CompareJob, Comparison, RenderedFiles};
 
-/// What the plan's commit would change.
-pub async fn planned(attempt: &Attempt<'_>, plan: &Plan, output: &RenderedFiles) -> Result<Done<Comparison>> {
-    compare(attempt, plan.current.clone(), output, diff::Options::default()).await.map(Done::silently)
+/// How `output` differs from `files`, and the objects in `files`.
+pub async fn with_inventory(
+    attempt: &Attempt<'_>,
+    files: &Files,
+    output: &RenderedFiles,
+) -> Result<(Counts, Inventory)> {
+    let Comparison { counts, replaced, .. } = compare(attempt, files.clone(), output, diff::Options::default()).await?;
+    Ok((counts, replaced.with_untouched(files, &output.files, &output.inventory)))
 }
 
 /// The last step of an env in `DiffOnly` mode.

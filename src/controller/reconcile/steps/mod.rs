@@ -4,21 +4,26 @@
 mod compare;
 mod fetch;
 mod guard;
+mod losses;
 mod publish;
 mod render;
+mod survey;
+mod warn;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 pub use self::fetch::target_tip;
+pub use self::survey::unless_done as survey_unless_done;
+use super::approval::Standing;
 use super::attempt::Attempt;
 use super::outcome::{Outcome, RenderSummary, Stopped};
 use super::step::{Done, Step};
 use crate::api::{KonfigEnv, Mode};
 use crate::base::failure::Kind;
-use crate::controller::services::Services;
-use crate::diff::Counts;
+use crate::controller::services::{Services, jobs};
 use crate::sandbox::RenderedFiles;
+use crate::validate::Issue;
 
 /// The first step, and the only one that runs at every poll.
 pub async fn fetch_source<'a>(
@@ -34,14 +39,22 @@ pub async fn fetch_source<'a>(
 
 /// The other steps, which run when the last outcome no longer holds.
 pub async fn render_and_publish(attempt: &Attempt<'_>, outcome: &mut Outcome) -> Result<(), Stopped> {
+    let standing = Standing::of(attempt.env, &attempt.variables, attempt.source.commit);
+    outcome.approval = Some(standing.approval.clone());
     let render = outcome.record(Step::Render, render::render(attempt).await)?;
+    let dropped = guard::dropped(&render.validation);
     let output = outcome.record(Step::Validate, render::require_valid(attempt.env, render))?;
-    let summary = RenderSummary { path: output.path.clone(), files: output.files.len(), inputs: output.inputs.clone() };
+    let summary = RenderSummary {
+        path: output.path.clone(),
+        files: output.files.len(),
+        inventory: output.inventory.encode(&jobs::mask(&attempt.variables)),
+        inputs: output.inputs.clone(),
+    };
     outcome.render = Some(Arc::new(summary));
     outcome.target_tip = outcome.record(Step::FetchTarget, fetch::target_tip(attempt).await.map(Done::silently))?;
 
     match attempt.env.spec.mode {
-        Mode::Publish => publish_output(attempt, &output, outcome).await,
+        Mode::Publish => publish_output(attempt, &output, &dropped, &standing, outcome).await,
         Mode::DiffOnly => {
             outcome.change = Some(outcome.record(Step::Compare, compare::diff_only(attempt, &output).await)?);
             Ok(())
@@ -49,7 +62,13 @@ pub async fn render_and_publish(attempt: &Attempt<'_>, outcome: &mut Outcome) ->
     }
 }
 
-async fn publish_output(attempt: &Attempt<'_>, output: &RenderedFiles, outcome: &mut Outcome) -> Result<(), Stopped> {
+async fn publish_output(
+    attempt: &Attempt<'_>,
+    output: &RenderedFiles,
+    dropped: &[Issue],
+    standing: &Standing,
+    outcome: &mut Outcome,
+) -> Result<(), Stopped> {
     let planned = publish::plan(attempt, output).await;
     if planned.as_ref().is_err_and(|failure| failure.kind() == Kind::AdoptionHeld) {
         // Whoever decides whether to adopt the path needs to see what that would change.
@@ -57,16 +76,32 @@ async fn publish_output(attempt: &Attempt<'_>, output: &RenderedFiles, outcome: 
         outcome.change = Some(outcome.record(Step::Compare, counts.map(Done::silently))?);
     }
     let plan = outcome.record(Step::Plan, planned)?;
+    // This comes after the plan, so that the folder cannot vanish unnoticed between the two: the push would find it
+    // changed.
+    let surveyed = survey::at(attempt.env, attempt.services, &output.path, attempt.since).await;
+    let mut on_branch = outcome.record(Step::Survey, surveyed.map(Done::silently))?;
+    let (commits, drift) = (plan.commits(), on_branch.survey.drift);
 
-    let mut counts = Counts::default();
-    if plan.commits() {
-        let comparison = outcome.record(Step::Compare, compare::planned(attempt, &plan, output).await)?;
-        counts = comparison.counts;
-        outcome.change = Some(counts);
-        outcome.record(Step::Guard, guard::deletions(attempt, &comparison.deletions, &output.inputs).await)?;
+    let compared = losses::of(attempt, &plan, output, &mut on_branch).await;
+    let after = on_branch.survey.last.as_ref().map(|last| last.commit);
+    outcome.on_branch = Some(Arc::new(on_branch));
+    let (counts, losses) = outcome.record(Step::Compare, compared)?;
+    outcome.change = (commits || drift.is_some()).then_some(counts);
+
+    let change = guard::Change { losses: &losses, dropped, after, inputs: &output.inputs };
+    let judged = guard::check(attempt, standing, change).await;
+    if judged.as_ref().is_err_and(|failure| failure.kind() == Kind::DeletionHeld) {
+        outcome.approval = Some(standing.after_hold());
     }
+    let is_approved = outcome.record(Step::Guard, judged)?;
 
     let published = outcome.record(Step::Publish, publish::publish(attempt, plan, counts).await)?;
+    if commits {
+        warn::of_correction(attempt, &output.path, drift, published.commit).await;
+    }
+    warn::of_risks(attempt, output, losses, published.commit).await;
+    outcome.approval = Some(standing.after_publishing(is_approved));
+    outcome.on_branch = None;
     outcome.target_tip = Some(published.commit);
     outcome.published = Some(Arc::new(published));
     Ok(())
