@@ -10,7 +10,6 @@ import { madeAt } from "../../runtime/sites.ts"
 import { RenderError } from "../errors.ts"
 import { at, type CallSite, callSite } from "./call-site.ts"
 import type { Need } from "./graph-types.ts"
-import { CALL, type ModuleCall } from "./module-call.ts"
 
 /** Manifests, or objects that are rendered already. `undefined` gives nothing. */
 export type Manifests = readonly unknown[]
@@ -38,7 +37,6 @@ export interface BuildOptions<E = unknown, R = unknown, Out = never, ProvidesE =
 interface Options extends BuildOptions {
   readonly name: string
   readonly namespace?: string | undefined
-  readonly [CALL]?: ModuleCall
 }
 
 /** A module in parts, so that the graph knows what it provides even when its build fails. */
@@ -82,35 +80,29 @@ export function addOwnKeys(
   return provided
 }
 
-export function buildValue({ options, site, toValue }: Definition): Effect<unknown, unknown, unknown> {
+export function buildValue(definition: Definition): Effect<unknown, unknown, unknown> {
+  const { options, site, toValue } = definition
   const { build } = options
   const isFunction = typeof build === "function" && !isEffect(build)
-  return map(suspend(() => settle(isFunction ? build() : build, options)), (built) => {
+  return map(suspend(() => settle(isFunction ? build() : build, definition)), (built) => {
     if (Array.isArray(built)) return toValue(options as never, madeAt(site, built))
     const message = `The build of the module "${options.name}" must give an array of manifests.`
-    throw at(siteOf(options), new RenderError({ message }))
+    throw at(site, new RenderError({ message }))
   })
 }
 
 /** Runs Effects and awaits promises, in whatever order they hold one another, until it has a plain value. */
-function settle(value: unknown, options: Options): Effect<unknown, unknown, unknown> {
-  if (isEffect(value)) return flatMap(value, (inner) => settle(inner, options))
+function settle(value: unknown, definition: Definition): Effect<unknown, unknown, unknown> {
+  if (isEffect(value)) return flatMap(value, (inner) => settle(inner, definition))
   if (!isThenable(value)) return succeed(value)
-  const located = (reason: unknown): Promise<never> => Promise.reject(rejection(reason, options))
-  return flatMap(promise(() => Promise.resolve(value).catch(located)), (inner) => settle(inner, options))
+  const located = (reason: unknown): Promise<never> => Promise.reject(rejection(reason, definition))
+  return flatMap(promise(() => Promise.resolve(value).catch(located)), (inner) => settle(inner, definition))
 }
 
 /** The place of the error itself comes first. The module's is for a reason that has none in the project. */
-function rejection(reason: unknown, options: Options): unknown {
-  const site = siteOf(options)
+function rejection(reason: unknown, { options, site }: Definition): unknown {
   if (reason instanceof Error) return at(`${reason.stack}\n${site ?? ""}`, reason)
   return at(site, new RenderError({ message: `The build of the module "${options.name}" failed.`, cause: reason }))
-}
-
-/** The module's call, or else the start of its `build`, which the engine knows without a stack being taken. */
-function siteOf(options: Options): CallSite {
-  const { fileName, lineNumber, columnNumber } = Object(options.build)
-  return options[CALL]?.site ?? (fileName && `${fileName}:${lineNumber}:${columnNumber}`)
 }
 
 function layerOf(handle: Key<unknown, unknown>, definition: Definition): AnyLayer {

@@ -3,7 +3,6 @@
 
 import { hasRule, nearest } from "konfig:host"
 import { isEffect, succeed } from "../../effect/Effect.ts"
-import { isThenable } from "../../runtime/awaited.ts"
 import { afterRender } from "../../runtime/checks.ts"
 import { type CallSite, callSite } from "./call-site.ts"
 import { checked, noteModuleOptions, reportOption } from "./options.ts"
@@ -19,7 +18,7 @@ export interface ModuleCall {
   readonly contested: readonly string[]
   /** The watched names that `build` has read so far. */
   readonly read: ReadonlySet<string>
-  /** There if a name is watched, or `build` is async. */
+  /** There if a name is watched. */
   readonly site: CallSite
 }
 
@@ -99,7 +98,7 @@ export function moduleFunction(builder: string, wrapper: Wrapper, isFixed: boole
     const isWatched = contested.length > 0 || doubts.length > 0
     const given = isWatched ? watching(opts, [...contested, ...doubts.map(([option]) => option)], read) : opts
     const built = build({ name, namespace }, given as never)
-    const site = isWatched || isThenable(built) ? callSite() : undefined
+    const site = isWatched ? callSite() : undefined
     for (const [option, problem] of doubts) {
       afterRender(() => read.has(option) || reportOption(builder, option, problem, site))
     }
