@@ -21,7 +21,7 @@ pub struct Change {
 /// New commits on top of a tip.
 pub struct Chain {
     pub objects: Objects,
-    /// The tip that the commits are built on. `None` for a branch that does not exist yet.
+    /// The tip that the commits are built on. `None` if they start a history.
     pub base: Option<CommitId>,
     pub commits: Vec<CommitId>,
     /// The tree of the last commit.
@@ -54,9 +54,20 @@ impl Chain {
     }
 
     pub fn commit(&mut self, root: Entry, author: &Author, message: &str) -> Result<CommitId, GitError> {
+        self.merge(root, None, author, message)
+    }
+
+    /// Adds a commit that has `other`, if given, as its second parent.
+    pub fn merge(
+        &mut self,
+        root: Entry,
+        other: Option<CommitId>,
+        author: &Author,
+        message: &str,
+    ) -> Result<CommitId, GitError> {
         let commit = self.objects.add_commit(&NewCommit {
             tree: root.id,
-            parent: self.commits.last().copied().or(self.base),
+            parents: self.commits.last().copied().or(self.base).into_iter().chain(other).collect(),
             name: usable(&author.name).unwrap_or("konfig"),
             email: usable(&author.email).unwrap_or("konfig@localhost"),
             message,

@@ -20,13 +20,21 @@ pub struct Plan {
 pub(super) enum Action {
     /// The target folder stays as it is at `tip`.
     Keep { marker: Box<Marker>, tip: Snapshot },
-    /// `output` replaces it. `fingerprint` is that of the folder as the plan found it.
-    Commit { output: OutputTree, input_digest: String, fingerprint: Fingerprint },
+    /// `output` replaces it. `fingerprint` is that of the folder as the plan found it, and `replaces` its marker.
+    Commit { output: OutputTree, input_digest: String, fingerprint: Fingerprint, replaces: Option<Box<Marker>> },
 }
 
 impl Plan {
     pub fn commits(&self) -> bool {
         matches!(self.action, Action::Commit { .. })
+    }
+
+    /// The marker of the output that the commit would replace.
+    pub fn replaced_marker(&self) -> Option<&Marker> {
+        match &self.action {
+            Action::Commit { replaces, .. } => replaces.as_deref(),
+            Action::Keep { .. } => None,
+        }
     }
 }
 
@@ -52,7 +60,10 @@ pub async fn plan<Gone: Future<Output = Result<bool>>>(
     let marker = up_to_date_marker(&request.owner, &output, &input_digest, &found.folder);
     let action = match (tip, marker) {
         (Some(tip), Some(marker)) if !lacks_metadata => Action::Keep { marker: Box::new(marker.clone()), tip },
-        _ => Action::Commit { fingerprint: found.folder.fingerprint(&output), output, input_digest },
+        _ => {
+            let replaces = found.folder.marker().cloned().map(Box::new);
+            Action::Commit { fingerprint: found.folder.fingerprint(&output), output, input_digest, replaces }
+        }
     };
     Ok(Plan { current: found.contents.files, request, action })
 }

@@ -1,42 +1,65 @@
 //! The git note by which GitOps Promoter learns of a source commit that changed no output, and so made no commit.
 
+use std::sync::Mutex;
+
 use serde_json::json;
 
-use super::commit::Chain;
-use super::push_queue::{MAX_RACES, PushQueue, contended, pause};
+use super::commit::{Chain, target_changed};
+use super::push_queue::{MAX_RACES, PushQueue, contended, pause, push_for};
 use super::request::PublishRequest;
-use crate::git::{CommitId, Entry, Freshness, GitError, PushOutcome, Revision, Snapshot, blocking};
+use crate::base::failure::Result;
+use crate::base::lock;
+use crate::git::{CommitId, Entry, Freshness, GitError, Revision, Snapshot, blocking};
 
 pub const NOTES: &str = "refs/notes/hydrator.metadata";
 
-/// Makes the note on the branch's tip name the source commit, unless it does already. All envs of a repository write
-/// to the one ref [`NOTES`], so they take turns at `queue`.
-pub async fn update(request: &PublishRequest, queue: &PushQueue) -> Result<(), GitError> {
-    let repository = &request.target.repository;
-    let Some(tip) = request.target.tip(Freshness::Any).await?.map(|tip| tip.commit) else { return Ok(()) };
+/// The note that this process last gave to the tip of a branch.
+#[derive(Default)]
+pub struct LastNote(Mutex<Option<Entry>>);
+
+/// Makes the note on `tip` name the source commit, unless it does already. All envs of a repository write to the one ref
+/// [`NOTES`], so they take turns at `queue`.
+pub async fn update(request: &PublishRequest, tip: CommitId, last: &LastNote, queue: &PushQueue) -> Result<()> {
+    let text = format!("{}\n", json!({ "drySha": request.source.commit }));
+    let note = Entry::file(text.as_bytes());
     let _turn = queue.turn.lock().await;
     for races_lost in 0..MAX_RACES {
         pause(races_lost).await;
-        let notes = repository.find(&Revision::Any(NOTES.to_owned()), Freshness::Any).await?;
-        let request = request.clone();
-        let Chain { objects, base, commits, .. } = blocking(move || write(&request, notes.as_ref(), tip)).await?;
-        if repository.push(NOTES, base, &commits, objects).await? == PushOutcome::Landed {
+        let notes = request.target.repository.find(&Revision::Any(NOTES.to_owned()), Freshness::Any).await?;
+        let work = {
+            let (request, text) = (request.clone(), text.clone());
+            move || write(&request, notes.as_ref(), tip, &text)
+        };
+        let (chain, replaced) = blocking(work).await?;
+        // Another controller's note may name a newer commit than ours. A listing that starts after we saw it will tell.
+        let is_anothers = replaced.is_some() && replaced != *lock(&last.0);
+        if is_anothers && request.authority.current_source().await? != request.source.commit {
+            return Err(target_changed());
+        }
+        if push_for(request, NOTES, chain.base, chain).await? {
+            *lock(&last.0) = Some(note);
             return Ok(());
         }
     }
-    Err(contended(NOTES))
+    Err(contended(NOTES).into())
 }
 
-/// The result has no commit if the note is right as it is.
-fn write(request: &PublishRequest, notes: Option<&Snapshot>, tip: CommitId) -> Result<Chain, GitError> {
+/// The chain has no commit if the note is right as it is. Also gives the note that the commit replaces.
+fn write(
+    request: &PublishRequest,
+    notes: Option<&Snapshot>,
+    tip: CommitId,
+    text: &str,
+) -> Result<(Chain, Option<Entry>), GitError> {
     let mut chain = Chain::on(notes)?;
     let path = note_path(&chain, tip)?;
-    let note = chain.objects.add_file(format!("{}\n", json!({ "drySha": request.source.commit })).as_bytes());
-    if chain.objects.find(chain.root, &path)? != Some(note) {
-        let root = chain.objects.graft(chain.root, &path, note)?;
-        chain.commit(root, &request.author, &format!("Note that {tip} reflects {}\n", request.source.commit))?;
+    let (before, note) = (chain.objects.find(chain.root, &path)?, chain.objects.add_file(text.as_bytes()));
+    if before == Some(note) {
+        return Ok((chain, None));
     }
-    Ok(chain)
+    let root = chain.objects.graft(chain.root, &path, note)?;
+    chain.commit(root, &request.author, &format!("Note that {tip} reflects {}\n", request.source.commit))?;
+    Ok((chain, before))
 }
 
 /// A note's file is named for its commit. Once there are many, git moves them into folders that take the first two

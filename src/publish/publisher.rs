@@ -7,7 +7,8 @@ use super::commit::{Change, is_published, target_changed};
 use super::marker::{self, Marker};
 use super::path::TargetPath;
 use super::plan::{Action, Plan};
-use super::promoter_note::{self, NOTES};
+use super::promoter_branches::{self, IfMissing, Related};
+use super::promoter_note::{self, LastNote, NOTES};
 use super::push_queue::PushQueue;
 use super::request::PublishRequest;
 use super::target::Target;
@@ -31,6 +32,8 @@ struct RefState {
     queue: PushQueue,
     /// What was last published to each path. It saves searching history for the commit that wrote a marker.
     published: Mutex<HashMap<TargetPath, Published>>,
+    related: Related,
+    last_note: LastNote,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,11 +49,13 @@ impl Publisher {
         let Plan { request, action, current } = plan;
         // The push may wait long for its turn, and does not need the old files.
         drop(current);
+        let branch = self.branch(&request.target);
         let published = match action {
             Action::Keep { marker, tip } => {
                 Published { commit: self.commit_that_wrote(&request.target, &marker, &tip).await?, marker: *marker }
             }
-            Action::Commit { output, input_digest, fingerprint } => {
+            Action::Commit { output, input_digest, fingerprint, .. } => {
+                promoter_branches::connect(&request, &branch.related, IfMissing::Leave).await?;
                 let marker = Marker {
                     version: marker::VERSION,
                     owner: request.owner.clone(),
@@ -64,28 +69,36 @@ impl Publisher {
                 self.commit(Change { request: request.clone(), output, marker, fingerprint }).await?
             }
         };
-        lock(&self.branch(&request.target).published).insert(request.target.path.clone(), published.clone());
-        self.update_note(&request).await?;
+        lock(&branch.published).insert(request.target.path.clone(), published.clone());
+        if request.promoter.is_some() && !self.confirm(&request, &published, Freshness::Any).await? {
+            return Err(target_changed());
+        }
         Ok(published)
     }
 
-    /// Whether the target folder is still as it was published. If so, it also points Promoter's note at the request's
-    /// source commit. So call it only when that commit gives the same output.
+    /// Whether the target folder is still as it was published. If so, it also keeps the branch mergeable for Promoter,
+    /// and points its note at the request's source commit. So call it only when that commit gives the same output.
     pub async fn confirm(&self, request: &PublishRequest, published: &Published, freshness: Freshness) -> Result<bool> {
         let tip = request.target.tip(freshness).await?;
         let is_our_commit = tip.as_ref().is_some_and(|tip| tip.commit == published.commit);
-        if is_our_commit && request.promoter.is_none() {
-            return Ok(true);
+        if request.promoter.is_none() {
+            return Ok(is_our_commit || has_published(request, published, tip).await?);
         }
-        let check = {
-            let (request, marker) = (request.clone(), published.marker.clone());
-            move |objects: &_, root, folder: TargetFolder| is_published(&request, &marker, &folder, objects, root)
-        };
-        let is_same = request.target.read(tip, check).await?;
-        if is_same {
-            self.update_note(request).await?;
+        let judged = tip.as_ref().map(|tip| tip.commit);
+        if !has_published(request, published, tip).await? {
+            return Ok(false);
         }
-        Ok(is_same)
+        let branch = self.branch(&request.target);
+        promoter_branches::connect(request, &branch.related, IfMissing::Create).await?;
+        // The note must not go on a commit that holds other output, nor on that of the active branch in our place.
+        let tip = request.target.tip(Freshness::Any).await?.filter(|tip| request.target.is_at(tip));
+        let Some(commit) = tip.as_ref().map(|tip| tip.commit) else { return Ok(false) };
+        if Some(commit) != judged && !has_published(request, published, tip).await? {
+            return Ok(false);
+        }
+        let notes = self.ref_state(&request.target, NOTES.to_owned());
+        promoter_note::update(request, commit, &branch.last_note, &notes.queue).await?;
+        Ok(true)
     }
 
     async fn commit(&self, change: Change) -> Result<Published> {
@@ -106,13 +119,6 @@ impl Publisher {
         }
     }
 
-    async fn update_note(&self, request: &PublishRequest) -> Result<()> {
-        if request.promoter.is_some() {
-            promoter_note::update(request, &self.ref_state(&request.target, NOTES.to_owned()).queue).await?;
-        }
-        Ok(())
-    }
-
     fn branch(&self, target: &Target) -> Arc<RefState> {
         self.ref_state(target, target.reference())
     }
@@ -124,6 +130,15 @@ impl Publisher {
         }
         refs.entry((target.repository.address(), reference)).or_default().clone()
     }
+}
+
+/// Whether `tip` has the target folder as it was published.
+async fn has_published(request: &PublishRequest, published: &Published, tip: Option<Snapshot>) -> Result<bool> {
+    let check = {
+        let (request, marker) = (request.clone(), published.marker.clone());
+        move |objects: &_, root, folder: TargetFolder| is_published(&request, &marker, &folder, objects, root)
+    };
+    request.target.read(tip, check).await
 }
 
 #[cfg(test)]

@@ -21,6 +21,8 @@ pub struct Target {
     pub(super) repository: Repository,
     pub(super) branch: String,
     pub(super) path: TargetPath,
+    /// The branch into which GitOps Promoter merges this one.
+    pub(super) active_branch: Option<String>,
 }
 
 impl Target {
@@ -30,16 +32,34 @@ impl Target {
             let message = format!("`{}` is not a valid branch name", branch.escape_debug());
             return Err(Failure::of(Kind::RefNotFound, message));
         }
-        Ok(Target { repository, branch: branch.to_owned(), path: TargetPath::parse(path)? })
+        Ok(Target { repository, branch: branch.to_owned(), path: TargetPath::parse(path)?, active_branch: None })
+    }
+
+    /// The same target, read by Promoter. It merges `<active>-next`, or `<active>-next/<active_path>`, into `<active>`.
+    pub fn promoted(self, active_path: Option<&str>) -> Result<Self> {
+        let folder = TargetPath::parse(active_path.unwrap_or_default())?;
+        let suffixes = [format!("-next/{}", folder.names().join("/")), "-next".to_owned()];
+        let active = suffixes.iter().find_map(|suffix| self.branch.strip_suffix(suffix));
+        Ok(Target { active_branch: active.filter(|name| is_branch_name(name)).map(str::to_owned), ..self })
     }
 
     pub(super) fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
 
-    /// The branch's newest commit. `None` if the branch does not exist yet.
-    pub(super) async fn tip(&self, freshness: Freshness) -> Result<Option<Snapshot>, GitError> {
-        self.repository.find(&Revision::Branch(self.branch.clone()), freshness).await
+    /// The commit that the next one is built on: the branch's newest, or while the branch does not exist, that of
+    /// Promoter's active branch. `None` if there is neither.
+    pub async fn tip(&self, freshness: Freshness) -> Result<Option<Snapshot>, GitError> {
+        let find = async |branch: &str| self.repository.find(&Revision::Branch(branch.to_owned()), freshness).await;
+        match (find(&self.branch).await?, &self.active_branch) {
+            (None, Some(active)) => find(active).await,
+            (tip, _) => Ok(tip),
+        }
+    }
+
+    /// Whether `tip` is the branch's own, and not that of the active branch.
+    pub(super) fn is_at(&self, tip: &Snapshot) -> bool {
+        tip.reference == Some(self.reference())
     }
 
     /// Runs `work` off the async threads, with the commit's objects, its root, and the target folder as it is there.

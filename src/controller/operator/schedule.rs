@@ -38,10 +38,11 @@ struct Timing {
 impl Timer {
     /// Called as a reconcile begins. A ref listing that started at the time it gives, or later, is fresh enough.
     ///
-    /// For a poll that is the time when it was due, which is the same for all envs that poll together.
-    pub fn begin(&self) -> Instant {
+    /// For a poll that is the time when it was due, which is the same for all envs that poll together. It is never
+    /// before `term_start`, since another replica may have published until then.
+    pub fn begin(&self, term_start: Instant) -> Instant {
         let now = Instant::now();
-        lock(&self.0).next_poll.take().filter(|poll| *poll <= now).unwrap_or(now)
+        lock(&self.0).next_poll.take().filter(|poll| *poll <= now).unwrap_or(now).max(term_start)
     }
 
     pub fn until_next_poll(&self, clock: &Clock, interval: Duration) -> Duration {
@@ -78,6 +79,16 @@ mod tests {
         let clock = Clock::start();
         let after = |seconds| clock.next_poll(clock.origin + Duration::from_secs(seconds), MINUTE) - clock.origin;
         assert_eq!([after(0), after(1), after(59), after(60)], [MINUTE, MINUTE, MINUTE, 2 * MINUTE]);
+    }
+
+    #[test]
+    fn a_poll_that_fell_due_before_the_lead_was_regained_accepts_no_listing_from_then() {
+        let earlier = Instant::now();
+        let later = earlier + Duration::from_nanos(1);
+        for (due, term_start) in [(earlier, later), (later, earlier)] {
+            let timer = Timer(Mutex::new(Timing { next_poll: Some(due), failures: 0 }));
+            assert_eq!(timer.begin(term_start), later);
+        }
     }
 
     #[test]

@@ -1,7 +1,10 @@
 //! One env at one source commit: what every step after the fetch works with.
 
+use std::sync::Arc;
 use std::time::Instant;
 
+use super::env_state::EnvState;
+use super::mandate::Mandate;
 use crate::api::{self, KonfigEnv};
 use crate::base::failure::Result;
 use crate::controller::services::Services;
@@ -13,6 +16,8 @@ use crate::source::Inputs;
 pub struct Attempt<'a> {
     pub env: &'a KonfigEnv,
     pub services: &'a Services,
+    pub state: &'a EnvState,
+    pub mandate: &'a Arc<Mandate>,
     /// What is learnt from git and from the cluster must be from this time or later.
     pub since: Instant,
     /// The source repository.
@@ -41,6 +46,7 @@ impl Attempt<'_> {
             adopt: env.annotation(api::ADOPT).map(str::to_owned),
             author: services.author(env).await?,
             promoter: env.spec.target.promoter.as_ref().map(|it| Promoter { active_path: it.active_path.clone() }),
+            authority: self.mandate.clone(),
         })
     }
 

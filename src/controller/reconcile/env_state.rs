@@ -2,15 +2,19 @@
 //! costs one render.
 
 use std::sync::Mutex;
+use std::time::Instant;
 
 use tokio::sync::Notify;
 
 use super::last_run::LastRun;
 use crate::base::lock;
+use crate::publish::Marker;
 
 #[derive(Default)]
 pub struct EnvState {
     last_run: Mutex<Option<LastRun>>,
+    /// The marker that was last seen in the target folder, and a time by which it was there.
+    seen: Mutex<Option<(Marker, Instant)>>,
     changed: Notify,
 }
 
@@ -21,6 +25,13 @@ impl EnvState {
 
     pub(super) fn remember(&self, run: LastRun) {
         *lock(&self.last_run) = Some(run);
+    }
+
+    /// Notes that the target folder has this marker, and gives the time since when we know that.
+    pub(super) fn saw(&self, marker: &Marker) -> Instant {
+        let mut seen = lock(&self.seen);
+        seen.take_if(|(before, _)| before != marker);
+        seen.get_or_insert_with(|| (marker.clone(), Instant::now())).1
     }
 
     /// The watch calls this whenever the KonfigEnv changes in the store.

@@ -5,14 +5,17 @@ mod attempt;
 mod env_state;
 mod events;
 mod last_run;
+mod mandate;
 mod outcome;
 mod record;
 mod status;
 mod step;
 mod steps;
 mod sync;
+mod term;
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kube::Api;
@@ -21,8 +24,10 @@ use serde_json::json;
 use tracing::Instrument;
 
 pub use self::env_state::EnvState;
+use self::mandate::Mandate;
 use self::outcome::Outcome;
 use self::sync::sync;
+pub use self::term::Term;
 use super::services::Services;
 use super::services::retry::Retry;
 use crate::api::{KonfigEnv, KonfigEnvStatus};
@@ -45,9 +50,16 @@ pub enum Next {
 }
 
 /// What the reconcile learns from git and from the cluster must be from `since` or later.
-pub async fn reconcile(env: &KonfigEnv, services: &Services, state: &EnvState, since: Instant) -> Next {
+pub async fn reconcile(
+    env: &Arc<KonfigEnv>,
+    services: &Arc<Services>,
+    state: &EnvState,
+    term: Term,
+    since: Instant,
+) -> Next {
+    let mandate = Arc::new(Mandate::new(env.clone(), services.clone(), term));
     let span = telemetry::reconcile_span(env.namespace(), env.name());
-    Reconciler { env, services, state, since }.run().instrument(span).await.unwrap_or_else(|failure| {
+    Reconciler { env, services, state, mandate, since }.run().instrument(span).await.unwrap_or_else(|failure| {
         tracing::warn!(env = format!("{}/{}", env.namespace(), env.name()), "{}", failure.message);
         Next::Retry
     })
@@ -57,6 +69,7 @@ struct Reconciler<'a> {
     env: &'a KonfigEnv,
     services: &'a Services,
     state: &'a EnvState,
+    mandate: Arc<Mandate>,
     since: Instant,
 }
 
@@ -75,22 +88,21 @@ impl Reconciler<'_> {
         let outcome = tokio::select! {
             biased;
             // Dropping the work kills its child processes. The change that superseded it has triggered a new reconcile.
-            () = self.state.wait_until(|| self.is_superseded()) => return Ok(Next::AwaitChange),
+            () = self.state.wait_until(|| self.mandate.is_superseded()) => return Ok(Next::AwaitChange),
+            _ = self.mandate.revoked.wait() => Outcome::default(),
             outcome = self.sync_reporting_progress() => outcome,
         };
+        if let Some(why) = self.mandate.revoked.get() {
+            tracing::info!(env = format!("{}/{}", env.namespace(), env.name()), "not pushed: {why}");
+            return Ok(Next::Retry);
+        }
         metrics::reconciled(started.elapsed(), outcome.failure().is_none());
         self.update_status(|before| status::finished(env, before, &outcome)).await?;
         Ok(if outcome.retry().is_some_and(Retry::is_transient) { Next::Retry } else { Next::Poll })
     }
 
-    /// Whether the env has been changed, suspended or deleted since this reconcile began. It must then not go on to push.
-    fn is_superseded(&self) -> bool {
-        let current = self.services.current(self.env);
-        current.is_none_or(|current| current.metadata.generation != self.env.metadata.generation)
-    }
-
     async fn sync_reporting_progress(&self) -> Outcome {
-        let mut work = pin!(sync(self.env, self.services, self.state, self.since));
+        let mut work = pin!(sync(&self.mandate, self.state, self.since));
         let observed = self.env.status.as_ref().and_then(|status| status.observed_generation);
         if observed == self.env.metadata.generation {
             return work.await;
@@ -103,12 +115,12 @@ impl Reconciler<'_> {
         outcome
     }
 
-    /// Writes the status that `next` makes of the current one, unless that is no change.
+    /// Writes the status that `next` makes of the current one, unless that is no change or we no longer lead.
     async fn update_status(&self, next: impl FnOnce(&KonfigEnvStatus) -> KonfigEnvStatus) -> Result<()> {
         let Some(current) = self.services.current(self.env) else { return Ok(()) };
         let before = current.status.clone().unwrap_or_default();
         let after = next(&before);
-        if after == before {
+        if after == before || self.mandate.term.is_over() {
             return Ok(());
         }
         // Boxed, so that the futures of a thousand idle polls do not each have room for a write.

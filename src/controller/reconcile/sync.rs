@@ -1,27 +1,28 @@
 //! Fetches the source, and then either carries the last outcome over or runs the remaining steps.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::attempt::Attempt;
 use super::env_state::EnvState;
 use super::last_run::{LastRun, SourceCheck, TargetCheck};
+use super::mandate::Mandate;
 use super::outcome::Outcome;
 use super::steps;
-use crate::api::KonfigEnv;
 use crate::base::failure::Result;
+use crate::controller::services::jobs;
 use crate::controller::services::retry::Retry;
-use crate::controller::services::{Services, jobs};
 use crate::git::CommitId;
 
 /// How often a reconcile starts over before it reports that its target path keeps changing.
 const RESTARTS: usize = 3;
 
-pub async fn sync(env: &KonfigEnv, services: &Services, state: &EnvState, mut since: Instant) -> Outcome {
+pub async fn sync(mandate: &Arc<Mandate>, state: &EnvState, mut since: Instant) -> Outcome {
     let mut restarts = 0;
     loop {
-        let mut outcome = sync_once(env, services, state, since).await;
+        let mut outcome = sync_once(mandate, state, since).await;
         if restarts == RESTARTS || outcome.retry() != Some(Retry::Now) {
-            steps::survey_unless_done(env, services, since, &mut outcome).await;
+            steps::survey_unless_done(&mandate.env, &mandate.services, since, &mut outcome).await;
             return outcome;
         }
         // The source is fetched anew too, since whoever changed the path may have published a newer commit than ours.
@@ -30,9 +31,9 @@ pub async fn sync(env: &KonfigEnv, services: &Services, state: &EnvState, mut si
     }
 }
 
-async fn sync_once(env: &KonfigEnv, services: &Services, state: &EnvState, since: Instant) -> Outcome {
+async fn sync_once(mandate: &Arc<Mandate>, state: &EnvState, since: Instant) -> Outcome {
     let mut outcome = Outcome::default();
-    let Ok(attempt) = steps::fetch_source(env, services, since, &mut outcome).await else { return outcome };
+    let Ok(attempt) = steps::fetch_source(mandate, state, since, &mut outcome).await else { return outcome };
 
     let last_run = state.last_run();
     if let Some(last_run) = &last_run {

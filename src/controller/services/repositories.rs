@@ -29,7 +29,11 @@ impl Services {
 
     /// The folder `path` on the env's target branch.
     pub async fn target(&self, env: &KonfigEnv, path: &str) -> Result<Target> {
-        Target::new(self.target_repository(env).await?, &env.spec.target.branch, path)
+        let target = Target::new(self.target_repository(env).await?, &env.spec.target.branch, path)?;
+        match &env.spec.target.promoter {
+            Some(promoter) => target.promoted(promoter.active_path.as_deref()),
+            None => Ok(target),
+        }
     }
 
     /// The files at the tip of the target branch that `output` would replace, whoever owns them.

@@ -1,6 +1,6 @@
 //! Pushes commits that were built in memory.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::freshness::Freshness;
 use super::repository::Repository;
@@ -10,33 +10,40 @@ use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::objects::id::CommitId;
 use crate::git::objects::odb::Objects;
 use crate::git::remote::listing::Revision;
-use crate::git::remote::protocol::{Push, Task};
+use crate::git::remote::protocol::{Push, PushAnswer, Task};
 use crate::telemetry::metrics;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PushOutcome {
+pub enum PushOutcome<Refusal> {
     /// The ref now points at our last commit.
     Landed,
     /// The ref is no longer at the commit that ours were built on, or the mirror no longer has that commit. Our commits
-    /// may still be among the ancestors of the new tip, if the push landed and another followed it.
+    /// may still be among the ancestors of the new tip, if the push landed and another followed it. A push whose
+    /// permission ran out on its way to the worker ends like this too, as it is likewise to be tried again.
     Moved,
+    /// Permission was refused, and nothing was sent.
+    Withheld(Refusal),
 }
 
 impl Repository {
     /// Moves `reference` from `old` to the last of `commits`, never by force. `old` is `None` to create the ref, and
     /// `objects` holds the objects that were added for these commits.
-    pub async fn push(
+    ///
+    /// `permission` is awaited when the worker has connected and is about to send the update. It gives the time until
+    /// which the update may leave.
+    pub async fn push<Refusal>(
         &self,
         reference: &str,
         old: Option<CommitId>,
         commits: &[CommitId],
         objects: Objects,
-    ) -> Result<PushOutcome> {
+        permission: impl Future<Output = Result<Instant, Refusal>>,
+    ) -> Result<PushOutcome<Refusal>> {
         let Some(&new) = commits.last() else { return Ok(PushOutcome::Landed) };
         let push =
             Push { reference: reference.into(), old, new, objects: objects.into_added(), mirror_commits: Vec::new() };
-        let outcome = self.send(push, commits).await;
+        let outcome = self.send(push, commits, permission).await;
         metrics::pushed(match &outcome {
+            Ok(PushOutcome::Withheld(_)) => return outcome,
             Ok(PushOutcome::Landed) => metrics::Push::Pushed,
             Ok(PushOutcome::Moved) => metrics::Push::LostRace,
             Err(error) if error.kind == ErrorKind::Rejected => metrics::Push::Rejected,
@@ -45,7 +52,12 @@ impl Repository {
         outcome
     }
 
-    async fn send(&self, mut push: Push, commits: &[CommitId]) -> Result<PushOutcome> {
+    async fn send<Refusal>(
+        &self,
+        mut push: Push,
+        commits: &[CommitId],
+        permission: impl Future<Output = Result<Instant, Refusal>>,
+    ) -> Result<PushOutcome<Refusal>> {
         let (reference, old, new) = (push.reference.clone(), push.old, push.new);
         let revision = match reference.strip_prefix("refs/heads/") {
             Some(branch) => Revision::Branch(branch.to_owned()),
@@ -56,14 +68,28 @@ impl Repository {
             return Ok(PushOutcome::Moved);
         }
         push.mirror_commits = permit.store.commits();
-        let (worker, has_landed) = match RunningWorker::start::<bool>(self, permit, Task::Push(push)).await {
+        let mut answer = RunningWorker::start(self, permit, Task::Push(push)).await;
+        if let Ok((mut worker, PushAnswer::Ready)) = answer {
+            answer = match permission.await {
+                Ok(until) => {
+                    let time_left = until.saturating_duration_since(Instant::now());
+                    worker.ask(&time_left).await.map(|answer| (worker, answer))
+                }
+                Err(refusal) => {
+                    // Told so, the worker disconnects properly. Nothing is sent if it cannot be told, either.
+                    _ = worker.ask::<PushAnswer>(&Duration::ZERO).await;
+                    return Ok(PushOutcome::Withheld(refusal));
+                }
+            };
+        }
+        let (worker, answer) = match answer {
             Ok(answer) => answer,
             Err(error) => {
                 self.invalidate();
                 return self.outcome_after_error(error, &revision, old, new).await;
             }
         };
-        if !has_landed {
+        if answer != PushAnswer::Landed {
             drop(worker);
             self.invalidate();
             return Ok(PushOutcome::Moved);
@@ -78,13 +104,13 @@ impl Repository {
 
     /// Reads the ref again to learn what became of a push that reported `error`. The error alone does not tell: servers
     /// word a lost race in many ways, and a push can land although its answer is lost.
-    async fn outcome_after_error(
+    async fn outcome_after_error<Refusal>(
         &self,
         error: GitError,
         revision: &Revision,
         old: Option<CommitId>,
         new: CommitId,
-    ) -> Result<PushOutcome> {
+    ) -> Result<PushOutcome<Refusal>> {
         if matches!(error.kind, ErrorKind::Timeout | ErrorKind::Authentication) {
             return Err(error);
         }

@@ -180,7 +180,7 @@ impl CommitInfo {
 /// A commit to create. `name` and `email` are those of both its author and its committer.
 pub struct NewCommit<'a> {
     pub tree: ObjectId,
-    pub parent: Option<CommitId>,
+    pub parents: Vec<CommitId>,
     pub name: &'a str,
     pub email: &'a str,
     pub message: &'a str,
@@ -192,8 +192,8 @@ impl NewCommit<'_> {
         let plain = |text: &str| text.replace(|c: char| c.is_control() || c == '<' || c == '>', "").trim().to_owned();
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let person = format!("{} <{}> {now} +0000", plain(self.name), plain(self.email));
-        let parent = self.parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
-        let head = format!("tree {}\n{parent}author {person}\ncommitter {person}\n", self.tree);
+        let parents: String = self.parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+        let head = format!("tree {}\n{parents}author {person}\ncommitter {person}\n", self.tree);
         let unsigned = format!("{head}\n{}", self.message);
         let Some(signer) = self.signer else { return Ok(unsigned.into_bytes()) };
         let signature = signer.sign(unsigned.as_bytes())?.trim_end().replace('\n', "\n ");

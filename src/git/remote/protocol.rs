@@ -1,7 +1,8 @@
 //! What the controller and a git worker say to each other, in the frames of [`crate::base::child`].
 //!
 //! The controller sends a [`Request`] and the worker answers with a `Result`. After [`Task::List`] the connection stays
-//! open, and the controller sends the [`Tip`](super::listing::Tip) to download, if any.
+//! open, and the controller sends the [`Tip`](super::listing::Tip) to download, if any. After [`PushAnswer::Ready`] it
+//! sends a `Duration`.
 
 use std::path::PathBuf;
 
@@ -48,10 +49,20 @@ pub enum Task {
     Search { prefix: String },
     /// Answers with a `Vec<CommitInfo>` of `tip` and its ancestors, `depth` generations in all.
     Log { reference: String, tip: CommitId, depth: u32 },
-    /// Answers `true` if the push landed, and `false` if the ref was not at `old` and so was left alone.
+    /// Answers with a [`PushAnswer`], and after [`PushAnswer::Ready`] with another.
     Push(Push),
     /// Makes one pack of these commits of the mirror, without their history. Answers with `()`.
     Compact { commits: Vec<CommitId> },
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub enum PushAnswer {
+    /// The worker is about to send the update, and asks for how long it may do that. The time counts from before it
+    /// asked, so a pause of either process can only shorten it.
+    Ready,
+    Landed,
+    /// The ref was not at `old`, or the time was up.
+    LeftAlone,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -68,7 +68,7 @@ impl Transport for Local<'_> {
         read_log(&self.repository, tip, depth)
     }
 
-    fn push(&self, push: &Push) -> Result<bool> {
+    fn push(&self, push: &Push, may_update: &dyn Fn() -> bool) -> Result<bool> {
         let head = self.repository.find_reference("HEAD").map_err(damaged)?;
         if !self.repository.is_bare() && head.symbolic_target_bytes() == Some(push.reference.as_bytes()) {
             let message = format!("cannot push to {}: it is checked out in that repository", push.reference);
@@ -76,6 +76,9 @@ impl Transport for Local<'_> {
         }
         // Only the pack that this leaves for the mirror is needed here.
         self.scratch_repo.repository_for_push(push)?;
+        if !may_update() {
+            return Ok(false);
+        }
         match self.receive(push) {
             Ok(()) => Ok(true),
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Locked) => Ok(false),

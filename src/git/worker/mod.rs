@@ -7,6 +7,8 @@ mod network;
 mod scratch_repo;
 mod transport;
 
+use std::time::{Duration, Instant};
+
 use serde::Serialize;
 
 use self::local::Local;
@@ -14,7 +16,7 @@ use self::network::Network;
 use self::scratch_repo::ScratchRepo;
 use self::transport::Transport;
 use super::error::{GitError, Result};
-use super::remote::protocol::{Remote, Request, Task};
+use super::remote::protocol::{PushAnswer, Remote, Request, Task};
 use crate::base::child::{self, Inbox};
 
 /// Serves one request. An error is sent to the controller like any other answer, and the controller reports it.
@@ -46,7 +48,13 @@ fn serve(inbox: &Inbox) -> Result<()> {
         }
         Task::Search { prefix } => answer(transport()?.search(&prefix)?),
         Task::Log { reference, tip, depth } => answer(transport()?.log(&reference, tip, depth)?),
-        Task::Push(push) => answer(transport()?.push(&push)?),
+        Task::Push(push) => {
+            let may_update = || {
+                let asked = Instant::now();
+                answer(PushAnswer::Ready).is_ok() && inbox.receive().is_ok_and(|time: Duration| asked.elapsed() < time)
+            };
+            answer(if transport()?.push(&push, &may_update)? { PushAnswer::Landed } else { PushAnswer::LeftAlone })
+        }
         Task::Compact { commits } => {
             let mirror = scratch_repo.repository_with_mirror(&[], &[])?;
             scratch_repo.pack(&mirror, &commits)?;

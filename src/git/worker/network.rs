@@ -101,17 +101,17 @@ impl Transport for Network<'_> {
         read_log(&self.download(reference, depth + 8)?, tip, depth)
     }
 
-    fn push(&self, push: &Push) -> Result<bool> {
+    fn push(&self, push: &Push, may_update: &dyn Fn() -> bool) -> Result<bool> {
         let repository = self.scratch_repo.repository_for_push(push)?;
         let connection = Connection::new(self.remote);
-        let has_moved = Cell::new(false);
+        let is_called_off = Cell::new(false);
         let ref_status = RefCell::new(RefStatus::NotReported);
         let mut callbacks = connection.callbacks();
         callbacks.push_negotiation(|updates| {
             connection::send_without_delay();
             let old = push.old.map_or(git2::Oid::ZERO_SHA1, ObjectId::oid);
-            has_moved.set(updates.iter().any(|update| update.src() != old));
-            if has_moved.get() { Err(git2::Error::from_str("the ref has moved")) } else { Ok(()) }
+            is_called_off.set(updates.iter().any(|update| update.src() != old) || !may_update());
+            if is_called_off.get() { Err(git2::Error::from_str("called off")) } else { Ok(()) }
         });
         // libgit2 does not return an error when the server refuses to update the ref. Only this callback hears of it.
         callbacks.push_update_reference(|_, refusal| {
@@ -129,7 +129,7 @@ impl Transport for Network<'_> {
                 format!("the server refused the push to {}: {why}\n{}", push.reference, connection.server_text());
             GitError::new(ErrorKind::Rejected, message.trim_end())
         };
-        if has_moved.get() {
+        if is_called_off.get() {
             return Ok(false);
         }
         match (ref_status.take(), pushed) {

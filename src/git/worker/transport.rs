@@ -13,5 +13,6 @@ pub trait Transport {
     fn list(&self, haves: &[CommitId], choose: &dyn Fn(Listing) -> Result<Option<Tip>>) -> Result<()>;
     fn search(&self, prefix: &str) -> Result<Option<CommitId>>;
     fn log(&self, reference: &str, tip: CommitId, depth: u32) -> Result<Vec<CommitInfo>>;
-    fn push(&self, push: &Push) -> Result<bool>;
+    /// Whether the push landed. `may_update` is asked as late as possible before the update is sent.
+    fn push(&self, push: &Push, may_update: &dyn Fn() -> bool) -> Result<bool>;
 }

@@ -179,7 +179,7 @@ fn the_input_of_the_render_is_never_published_over() {
         let open_source = || {
             let (mut objects, root) = branch(entries);
             let tree = root.unwrap().id;
-            let commit = NewCommit { tree, parent: None, name: "a", email: "b", message: "", signer: None };
+            let commit = NewCommit { tree, parents: Vec::new(), name: "a", email: "b", message: "", signer: None };
             let commit = objects.add_commit(&commit)?;
             Ok(TreeSource::new(objects, commit)?)
         };

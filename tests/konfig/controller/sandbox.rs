@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{NO_RENDER_TIMEOUT, Scene, assert_has, await_failure, conditions};
 use crate::support::charts::Chart;
 use crate::support::controller::{Controller, Env};
+use crate::support::daemon::{Process, processes};
 use crate::support::env::spec_with;
 use crate::support::http_server::{HttpServer, Response};
 use crate::support::project::{Project, read_tree};
@@ -16,27 +17,8 @@ use crate::support::wait::{eventually, until};
 const LOOP: &str = "{ for (;;) {} }";
 const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: from-chart\n";
 
-struct Process {
-    id: u32,
-    parent: u32,
-    group: u32,
-    command: String,
-}
-
-/// Those that have not ended.
-fn processes() -> impl Iterator<Item = Process> {
-    fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| {
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let command = fs::read_to_string(entry.path().join("cmdline")).ok()?.replace('\0', " ");
-        let id = entry.file_name().to_str()?.parse().ok().filter(|_| fields[0] != "Z")?;
-        Some(Process { id, parent: fields[1].parse().ok()?, group: fields[2].parse().ok()?, command })
-    })
-}
-
 pub fn renders_of(controller: &Controller) -> Vec<u32> {
-    let children = processes().filter(|it| it.parent == controller.id() && it.command.starts_with("konfig sandbox"));
-    children.map(|child| child.id).collect()
+    controller.children("sandbox")
 }
 
 /// The render process, and the `helm <verb>` that it runs.

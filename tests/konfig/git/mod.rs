@@ -1,6 +1,7 @@
 //! Fetching and publishing, through the controller, against real git servers.
 
 mod attributes;
+mod batches;
 mod cache;
 mod commits;
 mod github_app;
@@ -8,9 +9,11 @@ mod http;
 mod like_git;
 mod ownership;
 mod promoter;
+mod promotion;
 mod races;
 mod revisions;
 mod ssh;
+mod stale;
 mod withheld;
 
 use std::sync::{Arc, OnceLock};
@@ -27,6 +30,10 @@ use crate::support::wait::until;
 const WEB: &str = "out/prod/web/ConfigMap-settings.yaml";
 /// How the URL of the request that carries a push ends.
 const PUSH: &str = "/git-receive-pack";
+/// The same for the ref listings with which a fetch and a push begin.
+const LISTING: &str = "service=git-upload-pack";
+const PUSH_LISTING: &str = "service=git-receive-pack";
+const NOTES: &str = "refs/notes/hydrator.metadata";
 /// For tests that keep a connection waiting. The default deadline would end it before a test gives up.
 const NO_GIT_TIMEOUT: &str = "--git-timeout=1h";
 
@@ -83,15 +90,28 @@ fn start_with(flags: &[&str]) -> (GitServer, Repo, String, Controller<'static>) 
     (server, repo, commit, Controller::setup().args(flags).start())
 }
 
-/// Keeps pushes waiting at the server until it is dropped, so that other envs' commits queue up behind the first.
-struct HeldPushes(Arc<OnceLock<()>>);
+/// Returns once `count` commits are ready, those that have been pushed included.
+#[track_caller]
+fn await_commits(controller: &Controller, count: u32) {
+    // The diff is the last stage before an env joins the queue of its branch.
+    let diffs = || controller.metric(r#"konfig_stage_duration_seconds_count{stage="diff"}"#);
+    until(&format!("{count} commits to be ready"), || diffs() >= f64::from(count));
+}
 
-impl HeldPushes {
-    fn at(server: &GitServer) -> Self {
-        let released = Arc::new(OnceLock::new());
-        let held = HeldPushes(released.clone());
+/// Keeps requests waiting at the server until it is dropped. While a push waits, other envs' commits queue up behind it.
+#[derive(Default)]
+struct HeldRequests {
+    arrived: Arc<OnceLock<()>>,
+    released: Arc<OnceLock<()>>,
+}
+
+impl HeldRequests {
+    fn ending_in(server: &GitServer, end: &'static str) -> Self {
+        let held = HeldRequests::default();
+        let (arrived, released) = (held.arrived.clone(), held.released.clone());
         server.intercept(move |request, answer| {
-            if request.target.ends_with(PUSH) {
+            if request.target.ends_with(end) {
+                arrived.get_or_init(|| ());
                 released.wait();
             }
             answer()
@@ -99,17 +119,20 @@ impl HeldPushes {
         held
     }
 
-    /// Lets the pushes through once `count` envs, the one that is being pushed included, have a commit ready.
+    #[track_caller]
+    fn await_one(&self) {
+        until("a request to be held", || self.arrived.get().is_some());
+    }
+
+    /// Lets the requests through once `count` envs, the one that is being pushed included, have a commit ready.
     #[track_caller]
     fn release_after_commits(self, controller: &Controller, count: u32) {
-        // The diff is the last stage before an env joins the queue of its branch.
-        let diffs = || controller.metric(r#"konfig_stage_duration_seconds_count{stage="diff"}"#);
-        until(&format!("{count} commits to be ready"), || diffs() >= f64::from(count));
+        await_commits(controller, count);
     }
 }
 
-impl Drop for HeldPushes {
+impl Drop for HeldRequests {
     fn drop(&mut self) {
-        self.0.get_or_init(|| ());
+        self.released.get_or_init(|| ());
     }
 }

@@ -29,7 +29,7 @@ fn an_equal_or_nested_path_is_a_conflict_that_names_the_owner() {
 fn of_envs_that_race_for_one_path_exactly_one_gets_it() {
     let (server, repo, _, controller) = start_with(&[NO_GIT_TIMEOUT]);
     // While no push can land, each of the envs finds the path free.
-    let held = HeldPushes::at(&server);
+    let held = HeldRequests::ending_in(&server, PUSH);
     let envs: Vec<_> = (0..4).map(|n| controller.apply(&format!("env-{n}"), spec_with(&repo, json!({})))).collect();
     held.release_after_commits(&controller, 4);
     eventually("one winner", || {

@@ -5,14 +5,12 @@ use serde_json::json;
 use super::*;
 use crate::support::wait::until;
 
-const NOTES: &str = "refs/notes/hydrator.metadata";
-
-fn promoted(repo: &Repo, branch: &str) -> Value {
+pub fn promoted(repo: &Repo, branch: &str) -> Value {
     spec_with(repo, json!({ "target": { "branch": branch, "promoter": {} } }))
 }
 
 /// The `drySha` of the note on a branch's tip, as git itself finds it.
-fn noted(repo: &Repo, branch: &str) -> String {
+pub fn noted(repo: &Repo, branch: &str) -> String {
     let note = repo.git(&["log", "-1", &format!("--notes={NOTES}"), "--format=%N", branch]);
     serde_json::from_str::<Value>(&note).map_or(note, |note| note["drySha"].as_str().unwrap().to_owned())
 }
@@ -29,7 +27,8 @@ fn a_commit_names_its_source_and_only_the_note_moves_when_the_output_stays() {
     let assert_all_name = |source: &str, in_file: &str, commits: usize| {
         for (env, branch) in envs.iter().zip(branches) {
             env.await_ready(source);
-            assert_eq!((noted(&repo, branch), repo.log(branch).len()), (source.to_owned(), commits));
+            // The first commit is the one that starts the active branch.
+            assert_eq!((noted(&repo, branch), repo.log(branch).len()), (source.to_owned(), 1 + commits));
             assert_eq!(metadata(&repo, branch, "hydrator.metadata")["drySha"], in_file);
         }
     };

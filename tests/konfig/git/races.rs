@@ -9,8 +9,6 @@ use super::*;
 use crate::support::http_server::Response;
 use crate::support::wait::until;
 
-const PUSH_LISTING: &str = "service=git-receive-pack";
-
 /// Runs `act` just before the first request whose URL ends in `end`.
 fn before_first(server: &GitServer, end: &'static str, act: impl FnOnce() + Send + 'static) {
     let act = Mutex::new(Some(act));
@@ -48,7 +46,7 @@ fn a_hook_that_refuses_one_envs_commit_does_not_hold_back_those_pushed_with_it()
         let changes = json!({ "interval": "1h", "target": { "path": format!("out/{name}") } });
         controller.apply(name, spec_with(&repo, changes))
     };
-    let held = HeldPushes::at(&server);
+    let held = HeldRequests::ending_in(&server, PUSH);
     apply("first");
     until("the first push", || server.requests().pushes == 1);
     let envs = ["a", "banned", "b", "c"].map(apply);
@@ -138,7 +136,7 @@ fn a_push_that_times_out_after_landing_is_found_on_the_next_try() {
 #[test]
 fn of_fifty_envs_on_one_branch_all_that_wait_for_the_first_push_go_out_in_the_second() {
     let (server, repo, source, controller) = start_with(&[NO_GIT_TIMEOUT]);
-    let held = HeldPushes::at(&server);
+    let held = HeldRequests::ending_in(&server, PUSH);
     let envs: Vec<_> =
         (0..50).map(|n| controller.apply(&format!("env-{n}"), at_path(&repo, &format!("out/{n}")))).collect();
     held.release_after_commits(&controller, 50);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::cluster::{ADMIN_TOKEN, Cluster};
-use super::daemon::{Daemon, free_port};
+use super::daemon::{Daemon, free_port, processes};
 pub use super::env::{Env, spec};
 use super::project::KONFIG;
 use super::tools;
@@ -147,6 +147,12 @@ impl<'a> Controller<'a> {
 
     pub fn id(&self) -> u32 {
         self.daemon.as_ref().unwrap().id()
+    }
+
+    /// The ids of the child processes that run this subcommand.
+    pub fn children(&self, subcommand: &str) -> Vec<u32> {
+        let command = format!("konfig {subcommand}");
+        processes().filter(|it| it.parent == self.id() && it.command.starts_with(&command)).map(|it| it.id).collect()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -30,6 +30,24 @@ fn is_listening(port: u16) -> bool {
     TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok()
 }
 
+pub struct Process {
+    pub id: u32,
+    pub parent: u32,
+    pub group: u32,
+    pub command: String,
+}
+
+/// Those that have not ended.
+pub fn processes() -> impl Iterator<Item = Process> {
+    fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| {
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let command = fs::read_to_string(entry.path().join("cmdline")).ok()?.replace('\0', " ");
+        let id = entry.file_name().to_str()?.parse().ok().filter(|_| fields[0] != "Z")?;
+        Some(Process { id, parent: fields[1].parse().ok()?, group: fields[2].parse().ok()?, command })
+    })
+}
+
 /// A shell that runs a script once this value is dropped or the process is gone: either closes the shell's input.
 pub struct AtExit(Child);
 

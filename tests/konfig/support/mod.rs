@@ -1,5 +1,6 @@
 //! What the tests share: scratch projects, real servers and the programs they need.
 
+pub mod api_proxy;
 pub mod browser;
 pub mod certificates;
 pub mod charts;

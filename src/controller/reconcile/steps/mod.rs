@@ -17,22 +17,24 @@ pub use self::fetch::target_tip;
 pub use self::survey::unless_done as survey_unless_done;
 use super::approval::Standing;
 use super::attempt::Attempt;
+use super::env_state::EnvState;
+use super::mandate::Mandate;
 use super::outcome::{Outcome, RenderSummary, Stopped};
 use super::step::{Done, Step};
-use crate::api::{KonfigEnv, Mode};
+use crate::api::Mode;
 use crate::base::failure::Kind;
-use crate::controller::services::{Services, jobs};
+use crate::controller::services::jobs;
 use crate::sandbox::RenderedFiles;
 use crate::validate::Issue;
 
 /// The first step, and the only one that runs at every poll.
 pub async fn fetch_source<'a>(
-    env: &'a KonfigEnv,
-    services: &'a Services,
+    mandate: &'a Arc<Mandate>,
+    state: &'a EnvState,
     since: Instant,
     outcome: &mut Outcome,
 ) -> Result<Attempt<'a>, Stopped> {
-    let attempt = outcome.record(Step::Fetch, fetch::source(env, services, since).await)?;
+    let attempt = outcome.record(Step::Fetch, fetch::source(mandate, state, since).await)?;
     outcome.commit = Some(attempt.source.commit);
     Ok(attempt)
 }

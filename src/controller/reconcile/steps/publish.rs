@@ -1,5 +1,6 @@
 //! Plans the commit, and pushes it.
 
+use super::fetch;
 use crate::base::failure::Result;
 use crate::controller::reconcile::attempt::Attempt;
 use crate::controller::reconcile::step::Done;
@@ -15,7 +16,12 @@ pub async fn plan(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<
     let tree = jobs::output_tree(output)?;
     let input_digest = jobs::input_digest(attempt.env, &attempt.variables, &output.inputs);
     let is_gone = |owner| attempt.services.cluster.is_gone(owner);
-    publish::plan(request, tree, input_digest, &output.inputs, attempt.freshness(), is_gone).await.map(Done::silently)
+    let plan = publish::plan(request, tree, input_digest, &output.inputs, attempt.freshness(), is_gone).await?;
+    // This holds until the push, which goes ahead only while the folder has the same marker.
+    if let Some(marker) = plan.replaced_marker() {
+        fetch::require_not_older_than(attempt, marker).await?;
+    }
+    Ok(Done::silently(plan))
 }
 
 /// Carries out the plan. `counts` goes into the marker and the commit message, if there is a commit.
@@ -24,6 +30,7 @@ pub async fn publish(attempt: &Attempt<'_>, plan: Plan, counts: Counts) -> Resul
     let work = attempt.services.publisher.publish(plan, counts);
     // The stage's metrics count only real pushes.
     let published = if commits { Stage::Publish.run(work).await? } else { work.await? };
+    attempt.state.saw(&published.marker);
     let branch = &attempt.env.spec.target.branch;
     let message = format!("published {} to {branch} as {}", published.marker.diff, published.commit.short());
     Ok(Done::saying(message, published))
