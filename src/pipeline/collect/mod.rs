@@ -69,7 +69,7 @@ impl<'a> Collector<'a> {
         for ((mut object, app), given_folder) in applications.into_iter().zip(&apps).zip(given_folders) {
             object.drop_nulls();
             follow_folder(&mut object, &given_folder, &app.folder);
-            let path = file_name_of(&object, &app.name)?;
+            let path = file_name_of(&object).map_err(|failure| failure.field("app", &app.name))?;
             files.push(File { path, app: None, text: yaml::serialize(&object), object });
         }
         for file in &mut files {
@@ -161,7 +161,8 @@ impl<'a> Collector<'a> {
         if let Some(dropped) = Dropped::of(&value) {
             return self.dropped(dropped, within);
         }
-        let path = file_name_of(&value, self.app_name())?;
+        let path = file_name_of(&value)
+            .map_err(|failure| Failure::new(&failure.tag, self.message(within, &failure.message)))?;
         let text = self.text_of(&mut value, written, within);
         self.files.push(File { path, app: self.apps.len().checked_sub(1), text, object: value });
         Ok(())
@@ -182,9 +183,9 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn file_name_of(object: &Value, app: &str) -> Result<String> {
+fn file_name_of(object: &Value) -> Result<String> {
     let Identity { kind, name, .. } = Identity::of(object);
-    file_name_for(kind, name).map_err(|failure| failure.field("app", app))
+    file_name_for(kind, name)
 }
 
 /// If an Application's path leads to its app's folder and that was renamed, points it at the new name.

@@ -101,6 +101,12 @@ fn a_literal_and_a_chart_are_named_as_the_place() {
 }
 
 #[test]
+fn an_empty_name_fails_in_edition_1_too_and_has_its_place() {
+    let run = build(&embedding(&format!("{KEPT}---\nkind: Job\nmetadata: {{name: ''}}"))).fails();
+    run.prints("app 'main': in.yaml:5, document 2: an object needs a kind and a metadata.name");
+}
+
+#[test]
 fn the_ways_to_say_nothing_stay_silent() {
     let nothing = "undefined, null, false, 0, '', [], [[], null], { kind: 'List', items: [] }";
     let project = coded(&format!(

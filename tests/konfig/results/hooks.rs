@@ -56,6 +56,11 @@ fn validation_takes_hooks_for_separate_objects_and_checks_their_prefix() {
     let project = Project::with_env(&env_with_apps(&[("one", &twins), ("two", &twins)]));
     project.run(&["validate", "prod", "--schema", "--deny-warnings"]).succeeds();
 
+    project.write("schemas/job.json", json!({"required": ["spec"]}).to_string());
+    let strict = ["validate", "prod", "--strict", "--ignore-missing-schemas"];
+    let run = project.run(&[&strict[..], &["--schema-location", "schemas/{{.ResourceKind}}.json"]].concat());
+    run.succeeds().prints("4 object(s) valid");
+
     let capital = embedding(&pre_sync("a").replace("migrate-", "Migrate-"));
     capital.run(&["validate", "prod"]).fails().prints("metadata.generateName: 'Migrate-xxxxx' is not a valid");
 }

@@ -10,7 +10,7 @@ use crate::support::project::{CONFIG, Project, checkout, read_tree};
 
 const PRELUDE: &str = r#"
 import { Application, AppOfApps } from "@konfig.ts/argocd"
-import { Bundle, Dep, Module } from "@konfig.ts/core"
+import { Bundle, Dep, Manifest, Module } from "@konfig.ts/core"
 import { Literal, SecretSource } from "@konfig.ts/env"
 import * as k from "@konfig.ts/k8s"
 import { Context, Effect, Layer } from "effect"
@@ -127,6 +127,14 @@ Effect.runPromise(Bundle.fromModules({ modules: [Bundle.define({ name: "a", buil
 k.Workload.web({ ...meta, deployment: { containers: [], paused: true, securityContext: { fsGroup: 1 } }, service: {} })
 k.Workload.cron({ ...meta, schedule: "", containers: [], timeZone: "UTC", backoffLimit: 0, tolerations: [] })
 k.Job.make({ ...meta, template: { spec: k.Pod.define({ containers: [], restartPolicy: "Never" }) } })
+
+const promised: Manifest.Manifest<number>[] = [
+  Manifest.make(async () => 1),
+  Manifest.make(async () => Effect.succeed(1)),
+  Manifest.make(async () => Manifest.make(() => 1))
+]
+const perhaps: Manifest.Manifest<number | undefined> = Manifest.whenever({ cond: true, thunk: async () => promised[0]! })
+const bytes: Uint8Array = Buffer.from(Buffer.alloc(Buffer.from("a", "latin1").readUInt8(), "a").fill(0, 1, 2))
 
 class Colour extends Context.Service<Colour, string>()("Colour") {}
 const painted = Bundle.fromModules({ modules: [Bundle.define({ name: "a", build: Effect.as(Colour, []) })] })
