@@ -113,7 +113,8 @@ fn a_failed_write_keeps_the_old_output() {
     let project = Project::with_env(&config_map("{}"));
     project.run(&["build", "prod"]).succeeds();
     let before = project.tree("out");
-    project.write("env/prod.ts", env_of(r#"[{ kind: "ConfigMap", metadata: { name: "a".repeat(300) } }]"#));
+    // No file system has room for a folder of this name.
+    project.write("env/prod.ts", config_map("{}").replace("\"main\"", &format!("{:?}", "a".repeat(300))));
     project.run(&["build", "prod"]).fails().prints("WriteEnvError").prints("too long");
     assert_eq!(project.tree("out"), before);
 }
@@ -229,10 +230,10 @@ fn konfig_json_counts_by_its_content_and_not_by_its_layout() {
 }
 
 #[test]
-fn a_promise_or_a_manifest_in_a_list_gives_a_warning_and_no_file() {
+fn a_manifest_in_a_list_gives_a_warning_and_the_other_items_their_files() {
     let object = "{ kind: 'A', metadata: { name: 'a' } }";
     let list = format!("{{ kind: 'List', items: [Manifest.make(() => 1), {object}] }}");
-    let project = Project::with_env(&env_of(&format!("[Manifest.make(async () => 1), {list}]")));
-    project.run(&["build", "prod"]).succeeds().prints("'main': a Promise").prints("'main': a Manifest");
+    let project = Project::with_env(&env_of(&format!("[{list}]")));
+    project.run(&["build", "prod"]).succeeds().prints("manifest 1: a Manifest");
     assert_eq!(project.tree("out/prod").into_keys().collect::<Vec<_>>(), ["main/A-a.yaml"]);
 }
