@@ -10,5 +10,6 @@ mod options;
 mod previews;
 mod sealed_secrets;
 mod sops;
+mod sops_files;
 mod sops_recipients;
 mod stand_in;

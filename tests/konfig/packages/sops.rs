@@ -5,8 +5,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::stand_in;
-use crate::support::project::{CONFIG, Project, Run};
-use crate::support::sdk::{build, env_file, result, script, yaml};
+use crate::support::project::{Project, Run};
+use crate::support::sdk::{build, env_file, in_edition_2, result, script, yaml};
 use crate::support::tools;
 
 pub const PASSWORD: &str = "barley-and-hops";
@@ -35,7 +35,9 @@ pub fn encrypting(backend_options: &str) -> Project {
 }
 
 pub fn in_edition(edition: u8, project: Project) -> Project {
-    project.write("konfig.json", CONFIG.replacen('{', &format!("{{\"edition\": {edition}, "), 1));
+    if edition == 2 {
+        in_edition_2(&project);
+    }
     project
 }
 
