@@ -7,7 +7,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 
 use super::env_args::EnvArgs;
 use super::output;
-use super::output::cache::{self, BuildCache};
+use super::output::cache::{self, BuildCache, Hit};
 use super::stdout::say;
 use super::terminal;
 use crate::base::failure::Result;
@@ -60,7 +60,8 @@ impl Args {
             project.surroundings.tool_cache = Some(cache::tool_cache_settings(&project, &context));
             build_cache = Some(BuildCache::open(&project, &context)?);
         }
-        if let Some(files) = build_cache.as_ref().and_then(BuildCache::hit) {
+        if let Some(Hit { files, warnings }) = build_cache.as_ref().and_then(BuildCache::hit) {
+            warnings.iter().for_each(terminal::warn);
             self.report(files, &out, None);
             return Ok(());
         }

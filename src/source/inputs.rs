@@ -70,6 +70,12 @@ impl Inputs {
         read.filter(|(.., answer)| !answer.starts_with(ERROR_PREFIX)).map(|(path, ..)| path.clone()).collect()
     }
 
+    /// The files that were looked for and found, whether or not they were then read.
+    pub fn files_found(&self) -> impl Iterator<Item = &Path> {
+        let probes = self.accesses.iter().filter(|(_, access, _)| matches!(access, Access::Probe | Access::Stat));
+        probes.filter(|(.., answer)| answer.starts_with("file")).map(|(path, ..)| path.as_path())
+    }
+
     /// Whether each program that was run is still the same build.
     pub fn programs_hold(&self, variables: &BTreeMap<String, String>) -> bool {
         self.programs.iter().all(|(name, known)| *known == program_fingerprint(name, variables))

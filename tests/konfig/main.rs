@@ -1,6 +1,7 @@
 //! The one integration-test binary: a module per topic, each driving the built `konfig`.
 
 mod build;
+mod build_inputs;
 mod command_line;
 mod conformance;
 mod controller;

@@ -33,6 +33,14 @@ struct Entry {
     /// The direct subfolders of the output that the build wrote into.
     folders: BTreeSet<String>,
     inputs: Inputs,
+    /// The warnings of the render, which are still true as long as its output is.
+    warnings: Vec<String>,
+}
+
+/// What the last build found, if it still holds.
+pub struct Hit {
+    pub files: usize,
+    pub warnings: Vec<String>,
 }
 
 pub struct BuildCache<'a> {
@@ -94,8 +102,8 @@ impl<'a> BuildCache<'a> {
         })
     }
 
-    /// If the output folder already holds what a build would write now, returns the number of its files.
-    pub fn hit(&self) -> Option<usize> {
+    /// `Some` if the output folder already holds what a build would write now.
+    pub fn hit(&self) -> Option<Hit> {
         let entry: Entry = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
         let surroundings = &self.project.surroundings;
         let is_current = entry.out_dir_abs == self.out
@@ -103,7 +111,7 @@ impl<'a> BuildCache<'a> {
             && entry.inputs.hold_in(&*surroundings.source)
             && entry.inputs.programs_hold(&surroundings.variables)
             && self.hash_on_disk(&entry.folders).is_ok_and(|hash| hash == entry.output_hash);
-        is_current.then_some(entry.file_count)
+        is_current.then_some(Hit { files: entry.file_count, warnings: entry.warnings })
     }
 
     pub fn store(&self, rendered: &Rendered) -> Result<()> {
@@ -122,6 +130,7 @@ impl<'a> BuildCache<'a> {
             timestamp: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             folders: folders.map(str::to_owned).collect(),
             inputs: rendered.inputs.clone(),
+            warnings: rendered.warnings.iter().map(ToString::to_string).collect(),
         };
         self.save(&entry).map_err(|error| Failure::new("BuildCacheError", format!("{}: {error}", self.path.display())))
     }

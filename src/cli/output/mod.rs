@@ -1,6 +1,7 @@
 //! The output folder on disk: replacing it in one step, and knowing when it is already up to date.
 
 pub mod cache;
+mod own_inputs;
 mod parallel;
 mod swap;
 

@@ -1,6 +1,7 @@
 //! Writes a render beside the output folder and then exchanges the two, so that a build that is killed leaves either
 //! the whole old tree or the whole new one.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -8,8 +9,9 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{is_cluster_folder, parallel};
+use super::{is_cluster_folder, own_inputs, parallel};
 use crate::base::failure::{Failure, Result};
+use crate::config;
 use crate::manifest::object::folder_of;
 use crate::manifest::{File, Rendered};
 use crate::pipeline::Project;
@@ -18,21 +20,21 @@ use crate::world::RenderContext;
 pub fn write(project: &Project, context: &RenderContext, rendered: &Rendered) -> Result<()> {
     let _span = tracing::info_span!("write", files = rendered.files.len()).entered();
     let out = &rendered.out_dir;
-    let entry = project.config.entry(&context.env);
-    if let Some(source) = [&project.config.folder, &entry].into_iter().find(|path| path.starts_with(out)) {
-        let message =
-            format!("{} is not replaced, because it holds the project's own {}", out.display(), source.display());
-        return Err(Failure::new("WriteEnvError", message));
-    }
     let keeps_clusters = project.is_env_folder(context, out);
-    replace(&project.config.manifests(), rendered, keeps_clusters)
+    let (staged, aside) = (with_suffix(out, ".tmp"), with_suffix(out, ".old.tmp"));
+    let is_kept = |name: &OsStr| keeps_clusters && is_cluster_folder(out, name, rendered);
+    let config = project.config.folder.join(config::FILE_NAME);
+    if let Some(input) = own_inputs::find(&rendered.inputs, &config, &[out, &staged, &aside], is_kept) {
+        let message = format!("{} is not replaced, because the render reads {}", out.display(), input.display());
+        let hint = "a build would remove that: move it, or set outDir.manifests to a folder of its own";
+        return Err(Failure::new("WriteEnvError", message).with_hint(hint.to_owned()));
+    }
+    replace(&project.config.manifests(), rendered, &staged, &aside, keeps_clusters)
         .map_err(|error| Failure::new("WriteEnvError", format!("cannot write {}: {error}", out.display())))
 }
 
-fn replace(manifests: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::Result<()> {
+fn replace(manifests: &Path, rendered: &Rendered, staged: &Path, aside: &Path, keeps_clusters: bool) -> io::Result<()> {
     let out = &rendered.out_dir;
-    let staged = with_suffix(out, ".tmp");
-    let aside = with_suffix(out, ".old.tmp");
     fs::create_dir_all(out.parent().unwrap_or(manifests))?;
     // One lock serves all envs, since the folders of clusters lie within those of envs. The system releases it if the
     // process is killed.
@@ -40,12 +42,12 @@ fn replace(manifests: &Path, rendered: &Rendered, keeps_clusters: bool) -> io::R
     _ = lock.lock();
     // An earlier build was killed between the two renames of `exchange`.
     if aside.exists() && !out.exists() {
-        fs::rename(&aside, out)?;
+        fs::rename(aside, out)?;
     }
-    remove(&aside)?;
-    remove(&staged)?;
-    let swapped = stage(&staged, rendered, keeps_clusters).and_then(|()| exchange(&staged, out, &aside));
-    swapped.and(remove(&staged))
+    remove(aside)?;
+    remove(staged)?;
+    let swapped = stage(staged, rendered, keeps_clusters).and_then(|()| exchange(staged, out, aside));
+    swapped.and(remove(staged))
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
