@@ -79,7 +79,7 @@ pub fn of(failure: &Failure) -> &str {
                 &failure.tag
             }
         }
-        Kind::Invalid | Kind::InvalidAgainstSchemas => &failure.tag,
+        Kind::Invalid | Kind::InvalidAgainstSchemas | Kind::SchemasUnavailable => &failure.tag,
         Kind::PushRejected | Kind::PushContended | Kind::TargetChanged => PUSH_REJECTED,
         Kind::ApiServerError => API_SERVER_ERROR,
         Kind::SecretNotFound => SECRET_NOT_FOUND,

@@ -37,6 +37,8 @@ pub enum Rule {
     KeepSopsOrder,
     /// A rule of `.sops.yaml` is chosen by the secret's name, even if another would match `/dev/stdin`.
     SopsRulesByName,
+    /// A well-formed name that its kind cannot take, such as too long a one for a CronJob, is an error and no warning.
+    RefuseUnfitNames,
     /// `denyWarnings` also covers the checks that were added with editions.
     DenyNewerWarnings,
 }
@@ -54,6 +56,7 @@ impl Edition {
             | Rule::PortableFileNames
             | Rule::KeepSopsOrder
             | Rule::SopsRulesByName
+            | Rule::RefuseUnfitNames
             | Rule::DenyNewerWarnings => Edition::Two,
         };
         self >= since

@@ -3,17 +3,20 @@
 use std::io::{BufWriter, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::env_args::EnvArgs;
 use super::manifests;
 use super::stdout::say;
 use super::terminal::{self, warn};
 use crate::base::failure::{Failure, Result};
+use crate::base::lock;
 use crate::base::text::printable;
-use crate::manifest::list;
 use crate::manifest::yaml::{self, Dialect};
+use crate::manifest::{Warning, list};
 use crate::pipeline::{self, Project};
 use crate::validate::{Coverage, Crd, Issue, Options, Report, Severity, Silence};
+use crate::world::Observer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,6 +58,26 @@ fn parse_silence(text: &str) -> Result<String, String> {
     text.parse::<Silence>().map(|_| text.to_owned())
 }
 
+/// Holds back the warnings of the render, since it is the report that says which are silenced and which are errors.
+struct HoldingWarnings {
+    terminal: Arc<dyn Observer>,
+    held: Mutex<Vec<Warning>>,
+}
+
+impl Observer for HoldingWarnings {
+    fn log(&self, line: &str) {
+        self.terminal.log(line);
+    }
+
+    fn warning(&self, warning: &Warning) {
+        lock(&self.held).push(warning.clone());
+    }
+
+    fn downloading(&self, chart: &str) -> Box<dyn Send> {
+        self.terminal.downloading(chart)
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<()> {
         let is_json = self.format == Format::Json;
@@ -88,9 +111,14 @@ impl Args {
             warn("--ignore-missing-schemas has no effect without --strict");
         }
         let options = self.options()?;
-        let project = Project::open(terminal::surroundings()?)?;
+        let mut surroundings = terminal::surroundings()?;
+        let observer = Arc::new(HoldingWarnings { terminal: surroundings.observer, held: Mutex::default() });
+        surroundings.observer = observer.clone();
+        let project = Project::open(surroundings)?;
+        // A render that fails gives no report, and its warnings may explain the failure.
+        let rendered = project.render(&self.target.context()).inspect_err(|_| self.warn_of(&lock(&observer.held)))?;
         // The render is never dropped: the process is about to end, which frees the memory far faster.
-        let rendered = ManuallyDrop::new(project.render(&self.target.context())?);
+        let rendered = ManuallyDrop::new(rendered);
         let is_text = self.format == Format::Text;
         let mut ran_kubeconform = false;
         // kubeconform can be slow, so what has been found so far is printed just before it starts.
@@ -112,6 +140,15 @@ impl Args {
         Ok(report)
     }
 
+    fn warn_of(&self, warnings: &[Warning]) {
+        let silences: Vec<Silence> = self.silence.iter().filter_map(|text| text.parse().ok()).collect();
+        for warning in warnings {
+            if !warning.check.is_some_and(|check| silences.iter().any(|it| it.covers(check, "", &warning.subject))) {
+                warn(warning);
+            }
+        }
+    }
+
     fn options(&self) -> Result<Options> {
         let crds = self.crds.iter().map(|path| read_crds(path)).collect::<Result<Vec<_>>>()?;
         Ok(Options {
@@ -128,16 +165,20 @@ impl Args {
     }
 
     fn print(&self, report: &Report, out: &Path) {
-        let line = |issue: &Issue, place: &str| {
-            printable(&format!("{}{place} {}", out.join(&issue.file).display(), issue.without_file())).into_owned()
+        // The warnings of the render itself name no file.
+        let line = |issue: &Issue, after_file: &str, without_file: &str| {
+            let place = match issue.file.as_str() {
+                "" => without_file.to_owned(),
+                file => format!("{}{after_file} ", out.join(file).display()),
+            };
+            printable(&(place + &issue.without_file())).into_owned()
         };
-        // A warning that names no check came from the render, and was printed when it arose.
-        for issue in report.with(Severity::Warning).filter(|issue| issue.check.is_some()) {
-            warn(line(issue, ":"));
+        for issue in report.with(Severity::Warning) {
+            warn(line(issue, ":", ""));
         }
         let mut errors = BufWriter::new(std::io::stderr());
         for issue in report.with(Severity::Error) {
-            _ = writeln!(errors, "{}", line(issue, " (doc 0)"));
+            _ = writeln!(errors, "{}", line(issue, " (doc 0)", "error: "));
         }
         drop(errors);
         if report.valid {

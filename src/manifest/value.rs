@@ -41,6 +41,14 @@ impl Value {
         path.iter().fold(self, |value, key| value.get(key))
     }
 
+    /// The member of a mapping, or the item of a list, that `step` names by its key or position.
+    pub fn child(&self, step: &str) -> Option<&Value> {
+        match self {
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => self.as_object()?.get(step),
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }

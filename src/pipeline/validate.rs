@@ -25,8 +25,9 @@ pub fn validate(
         k8s_version: options.k8s_version.as_deref(),
         schema_locations: &options.schema_locations,
     };
-    match kubeconform::run(files, &options, trust, |folder| announce(&report, folder)) {
-        Ok(run) => validate::kubeconform::read_output(&mut report, &run.folder, run.code, &run.stdout, &run.stderr),
+    let is_outage = |line: &str| validate::kubeconform::outage(line).is_some();
+    match kubeconform::run(files, &options, trust, |folder| announce(&report, folder), is_outage) {
+        Ok(run) => validate::kubeconform::read_output(&mut report, &rendered.files, &run.folder, run.code, &run.output),
         Err(failure) => report.fail(failure),
     }
     report

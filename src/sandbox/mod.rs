@@ -25,10 +25,12 @@ use crate::base::failure::{Failure, Result};
 use crate::diff;
 use crate::publish::Inventory;
 use crate::telemetry::Stage;
+use crate::validate::{Report, kubeconform};
 
 /// Renders and validates. An invalid render is a result, not an error.
 pub async fn render(slots: &Slots, job: RenderJob) -> Result<CheckedRender> {
     let mut process = Process::start(slots, job.mask(), Some(job.confinement.scratch.clone())).await?;
+    let downloads_schemas = job.validation.downloads_schemas();
     let rendering = async {
         match process.ask(Job::Render(Box::new(job))).await? {
             Message::Rendered(output) => output,
@@ -37,7 +39,14 @@ pub async fn render(slots: &Slots, job: RenderJob) -> Result<CheckedRender> {
     };
     let output = *Stage::Render.run(rendering).await?;
     let validating = async {
-        match process.next().await? {
+        let answer = process.next().await;
+        // kubeconform waits without end for a server that does not answer.
+        if answer.is_err() && downloads_schemas && process.is_overdue() {
+            let failure = Some(kubeconform::unavailable("it was still waiting at the end of --render-timeout"));
+            let validation = Report { failure, objects: output.files.len(), ..Report::default() };
+            return Ok(CheckedRender { output, validation, graph: Default::default() });
+        }
+        match answer? {
             Message::Validated { validation, graph } => Ok(CheckedRender { output, validation: *validation, graph }),
             _ => Err(out_of_turn()),
         }

@@ -65,6 +65,10 @@ impl<'a> Process<'a> {
         }
     }
 
+    pub fn is_overdue(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
     async fn receive(&mut self) -> Result<Message> {
         let limits = self.slots.limits;
         let received = tokio::select! {

@@ -132,6 +132,7 @@ fn status_of(kind: Kind) -> StatusCode {
         | Kind::TargetChanged
         | Kind::ChartDownloadFailed
         | Kind::ChartDownloadTimedOut
+        | Kind::SchemasUnavailable
         | Kind::SandboxUnavailable
         | Kind::CacheDamaged => StatusCode::BAD_GATEWAY,
     }

@@ -7,6 +7,7 @@ use strum::VariantNames;
 
 use super::{Issue, Report, Severity};
 use crate::api::reason;
+use crate::base::edition::{Edition, Rule};
 use crate::base::text::nearest;
 pub use crate::manifest::Check;
 use crate::manifest::File;
@@ -20,6 +21,13 @@ const ANNOTATION: &str = "konfig.dev/silence";
 pub struct Silence {
     check: Check,
     only: Option<GlobMatcher>,
+}
+
+impl Silence {
+    /// Whether this silences a finding of `check` in `file`, which is empty for a warning of the render.
+    pub fn covers(&self, check: Check, file: &str, subject: &str) -> bool {
+        self.check == check && self.only.as_ref().is_none_or(|glob| glob.is_match(file) || glob.is_match(subject))
+    }
 }
 
 impl FromStr for Silence {
@@ -46,13 +54,21 @@ impl FromStr for Silence {
 /// Collects what the named checks find, and drops the findings that are silenced.
 pub struct Findings {
     silences: Vec<Silence>,
-    found: Vec<(Check, Issue)>,
+    found: Vec<Finding>,
+    /// While this is set, findings are of a sort that is newer than edition 1, even if their check is not.
+    pub are_newer: bool,
+}
+
+struct Finding {
+    check: Check,
+    is_newer: bool,
+    issue: Issue,
 }
 
 impl Findings {
     /// Parses `silences`, and adds an error to `report` for each one that is not valid.
     pub fn new(silences: &[String], report: &mut Report) -> Self {
-        let mut findings = Findings { silences: Vec::new(), found: Vec::new() };
+        let mut findings = Findings { silences: Vec::new(), found: Vec::new(), are_newer: false };
         for silence in silences {
             match silence.parse() {
                 Ok(silence) => findings.silences.push(silence),
@@ -79,16 +95,25 @@ impl Findings {
     }
 
     fn add(&mut self, check: Check, issue: Issue, subject: &str) {
-        let matches = |glob: &GlobMatcher| glob.is_match(&issue.file) || glob.is_match(subject);
-        if !self.silences.iter().any(|silence| silence.check == check && silence.only.as_ref().is_none_or(matches)) {
-            self.found.push((check, issue));
+        if !self.silences.iter().any(|silence| silence.covers(check, &issue.file, subject)) {
+            self.found.push(Finding { check, is_newer: self.are_newer, issue });
         }
     }
 
     /// Removes what the `wanted` checks have found, and gives it as issues of this severity, sorted by file.
     pub fn take(&mut self, wanted: impl Fn(Check) -> bool, severity: Severity) -> Vec<Issue> {
-        self.found.sort_by(|(_, a), (_, b)| a.file.cmp(&b.file));
-        let named = |(check, issue): (Check, Issue)| Issue { severity, check: Some(check.name().into()), ..issue };
-        self.found.extract_if(.., |(check, _)| wanted(*check)).map(named).collect()
+        self.take_if(|finding| wanted(finding.check), severity)
+    }
+
+    /// Like [`Self::take`], for the findings that `denyWarnings` makes errors in `edition`.
+    pub fn take_deniable(&mut self, edition: Edition) -> Vec<Issue> {
+        let denies_newer = edition.has(Rule::DenyNewerWarnings);
+        self.take_if(|it| it.check.can_be_denied(edition) && (denies_newer || !it.is_newer), Severity::Error)
+    }
+
+    fn take_if(&mut self, wanted: impl Fn(&Finding) -> bool, severity: Severity) -> Vec<Issue> {
+        self.found.sort_by(|a, b| a.issue.file.cmp(&b.issue.file));
+        let named = |Finding { check, issue, .. }| Issue { severity, check: Some(check.name().into()), ..issue };
+        self.found.extract_if(.., |finding| wanted(finding)).map(named).collect()
     }
 }

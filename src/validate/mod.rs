@@ -4,6 +4,7 @@
 mod argocd;
 mod checks;
 pub mod kubeconform;
+mod names;
 mod plaintext;
 mod references;
 mod report;
@@ -46,10 +47,18 @@ pub struct Options {
     pub allow_plaintext_secrets: Option<Vec<String>>,
 }
 
+impl Options {
+    /// Whether kubeconform runs and gets schemas over the network, as it does if no location is given.
+    pub fn downloads_schemas(&self) -> bool {
+        let is_remote = |location: &String| location == "default" || location.starts_with("http");
+        self.strict && (self.schema_locations.is_empty() || self.schema_locations.iter().any(is_remote))
+    }
+}
+
 /// Runs every check but kubeconform, which `pipeline::validate` adds.
 pub fn check(rendered: &Rendered, options: &Options) -> Report {
     let mut report = Report::new(rendered.files.len());
-    report.add(reason::STRUCTURAL_VALIDATION_FAILED, structural::check(&rendered.files));
+    report.add(reason::STRUCTURAL_VALIDATION_FAILED, structural::check(rendered));
     let mut findings = Findings::new(&options.silence, &mut report);
     if let Some(allowed) = &options.allow_plaintext_secrets {
         report.add(reason::PLAINTEXT_SECRET, plaintext::check(rendered, allowed));
@@ -68,8 +77,9 @@ pub fn check(rendered: &Rendered, options: &Options) -> Report {
     }
     // Warnings are added last, so that `WarningsDenied` is the reason only if nothing else failed.
     let unnamed = add_render_warnings(rendered, &mut findings);
-    let is_denied = |check: Check| options.deny_warnings && check.can_be_denied(rendered.edition);
-    report.add(reason::WARNINGS_DENIED, findings.take(is_denied, Severity::Error));
+    if options.deny_warnings {
+        report.add(reason::WARNINGS_DENIED, findings.take_deniable(rendered.edition));
+    }
     report.issues.extend(findings.take(|_| true, Severity::Warning).into_iter().chain(unnamed));
     report
 }
@@ -94,6 +104,11 @@ fn applied_identity<'a>(rendered: &'a Rendered, file: &'a File) -> Identity<'a> 
     } else {
         identity
     }
+}
+
+/// Whether `group` is one of Kubernetes' own. That of a CRD has a dot, and ends in `.k8s.io` only by Kubernetes' leave.
+fn is_built_in(group: &str) -> bool {
+    !group.contains('.') || group.ends_with(".k8s.io")
 }
 
 /// The namespace of the file's app. It is empty if the file has no app, or the app has no namespace.

@@ -48,14 +48,15 @@ fn each_plaintext_secret(object: &Value, implied_kind: &str, found: &mut impl Fn
     };
     // Some CRDs define a kind named Secret that only points to a secret. The group of a CRD always has a dot in its
     // name.
-    if is_kind("Secret") && !Identity::of(object).group.contains('.') && holds_plaintext(object) {
+    let is_core_kind = |wanted: &str| is_kind(wanted) && !Identity::of(object).group.contains('.');
+    if is_core_kind("Secret") && holds_plaintext(object) {
         found(object, "Secret");
     }
     if is_kind("SopsSecret") && was_never_encrypted(object) {
         found(object, "SopsSecret");
     }
     for item in members_named(object, "items").flat_map(Value::items) {
-        each_plaintext_secret(item, if is_kind("SecretList") { "Secret" } else { "" }, found);
+        each_plaintext_secret(item, if is_core_kind("SecretList") { "Secret" } else { "" }, found);
     }
 }
 

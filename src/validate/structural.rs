@@ -1,14 +1,22 @@
 //! The checks that need no schema: each object's `apiVersion`, `kind`, name, namespace, labels and annotations.
 
-use super::Issue;
+use super::{Issue, Severity, names};
+use crate::base::edition::Rule;
 use crate::manifest::object::has_generated_name;
 use crate::manifest::value::Value;
-use crate::manifest::{File, Identity};
+use crate::manifest::{Identity, Rendered};
 
-pub fn check(files: &[File]) -> Vec<Issue> {
+pub fn check(rendered: &Rendered) -> Vec<Issue> {
+    let unfit_name = if rendered.edition.has(Rule::RefuseUnfitNames) { Severity::Error } else { Severity::Warning };
     let mut issues = Vec::new();
-    for file in files {
+    for file in &rendered.files {
         check_object(&file.object, &mut |path, message| issues.push(Issue::error(&file.path, path, message)));
+        if let Some(name) = file.object.at(&["metadata", "name"]).as_str().filter(|name| !name.is_empty())
+            && let Some(message) = names::unfit(&file.object, name)
+            && names::bad_form(Identity::of(&file.object), name).is_none()
+        {
+            issues.push(Issue { severity: unfit_name, ..Issue::error(&file.path, "metadata.name", message) });
+        }
     }
     issues
 }
@@ -24,15 +32,19 @@ fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
             report(path, expected("a string", value));
         }
     }
-    if name.as_str().is_some()
-        && let Some(problem) = name_problem(Identity::of(object))
+    if let Some(name) = name.as_str()
+        && let Some(problem) = names::bad_form(Identity::of(object), name)
     {
         report(name_path, problem);
     }
     match metadata.get("namespace") {
         Value::Null => {}
-        Value::String(namespace) if is_label(namespace) => {}
-        Value::String(namespace) => report("metadata.namespace", not_a_label(namespace)),
+        Value::String(namespace) if namespace.is_empty() => {}
+        Value::String(namespace) => {
+            if let Some(problem) = names::not_a_label(namespace) {
+                report("metadata.namespace", problem);
+            }
+        }
         other => report("metadata.namespace", expected("a string", other)),
     }
     for name in ["labels", "annotations"] {
@@ -40,7 +52,8 @@ fn check_object(object: &Value, report: &mut impl FnMut(&str, String)) {
         if !matches!(map, Value::Null | Value::Object(_)) {
             report(&format!("metadata.{name}"), expected("a mapping of strings", map));
         }
-        for (key, value) in map.members().filter(|(_, value)| value.as_str().is_none()) {
+        // The API server reads a null as an empty string.
+        for (key, value) in map.members().filter(|(_, value)| !matches!(value, Value::Null | Value::String(_))) {
             report(&format!("metadata.{name}.{key}"), expected("a string", value));
         }
     }
@@ -58,48 +71,4 @@ fn with_sample_name(object: &Value) -> Value {
 
 fn expected(what: &str, found: &Value) -> String {
     format!("expected {what}, found {}", if found.is_null() { "nothing" } else { found.type_name() })
-}
-
-/// Why the API server would refuse the object's name, by the rule for its kind.
-fn name_problem(Identity { group, kind, name, .. }: Identity) -> Option<String> {
-    match (group, kind) {
-        (_, "Namespace" | "Service") => (!is_label(name)).then(|| not_a_label(name)),
-        ("rbac.authorization.k8s.io", "Role" | "ClusterRole" | "RoleBinding" | "ClusterRoleBinding") => {
-            (!is_path_segment(name)).then(|| not_an_rbac_name(name))
-        }
-        _ => (!is_subdomain(name)).then(|| not_a_subdomain(name)),
-    }
-}
-
-const ENDS: &str = "starting and ending with a letter or digit";
-
-fn not_a_label(name: &str) -> String {
-    format!("'{name}' is not a valid RFC 1123 label: at most 63 of a-z, 0-9 and '-', {ENDS}")
-}
-
-fn not_a_subdomain(name: &str) -> String {
-    format!("'{name}' is not a valid RFC 1123 subdomain: at most 253 of a-z, 0-9, '-' and '.', each part {ENDS}")
-}
-
-fn not_an_rbac_name(name: &str) -> String {
-    format!("'{name}' is not a valid RBAC name: it may not be '.' or '..', or hold '/' or '%'")
-}
-
-fn is_path_segment(name: &str) -> bool {
-    !matches!(name, "." | "..") && !name.contains(['/', '%'])
-}
-
-fn is_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(has_label_shape)
-}
-
-fn is_label(name: &str) -> bool {
-    name.len() <= 63 && has_label_shape(name)
-}
-
-fn has_label_shape(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('-')
-        && !name.ends_with('-')
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }

@@ -1,9 +1,10 @@
-//! Tests of the options that only the controller sets: the plaintext guard, the destination, and the cluster's CRDs.
+//! Tests of the options that only the controller sets, and of what differs between editions.
 
 use serde_json::{Value as Json, json};
 
 use super::{Crd, Destination, Options, Report, Severity, check};
-use crate::manifest::{App, File, Rendered};
+use crate::base::edition::Edition;
+use crate::manifest::{App, File, Rendered, Warning};
 use crate::source::Inputs;
 
 fn object(kind: &str, name: &str, rest: Json) -> Json {
@@ -12,12 +13,16 @@ fn object(kind: &str, name: &str, rest: Json) -> Json {
     object
 }
 
-/// Validates an object of the app `web` in the namespace `shop`, or that app's Application.
 fn validate(object: Json, options: &Options) -> Report {
+    check(&render_of(object), options)
+}
+
+/// A render of one object of the app `web` in the namespace `shop`, or of that app's Application.
+fn render_of(object: Json) -> Rendered {
     let path =
         format!("web/{}-{}.yaml", object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap());
     let app = (object["kind"] != "Application").then_some(0);
-    let rendered = Rendered {
+    Rendered {
         files: vec![File { path, app, text: object.to_string(), object: object.into() }],
         apps: vec![App { name: "web".into(), folder: "web".into(), namespace: Some("shop".into()) }],
         applications_folder: None,
@@ -27,8 +32,7 @@ fn validate(object: Json, options: &Options) -> Report {
         encrypted: Vec::new(),
         inputs: Inputs::default(),
         out_dir: "/out".into(),
-    };
-    check(&rendered, options)
+    }
 }
 
 fn reason(report: &Report) -> Option<&str> {
@@ -74,6 +78,11 @@ fn a_plaintext_secret_is_refused_in_every_form() {
 fn what_holds_no_plaintext_passes_the_guard() {
     let harmless = [
         object("Secret", "token", json!({"type": "kubernetes.io/service-account-token", "data": {"ca": ""}})),
+        object(
+            "SecretList",
+            "paths",
+            json!({"apiVersion": "vault.example.com/v1", "items": [{"data": {"path": "a/b"}}]}),
+        ),
         object("Secret", "pointer", json!({"apiVersion": "vault.example.com/v1", "data": {"path": "a/b"}})),
         object(
             "SopsSecret",
@@ -145,4 +154,66 @@ fn an_installed_crd_is_sent_to_the_render_without_its_descriptions_and_used_ther
     assert_eq!(reason(&report), Some("SchemaValidationFailed"));
     let issue = "web/Widget-w.yaml size: expected an integer, found a string";
     assert_eq!(report.message(), format!("1 issue(s): {issue}; schemas: 1 checked, 0 not checked"));
+}
+
+#[test]
+fn which_warnings_of_the_render_are_denied_depends_on_the_edition() {
+    let denying = Options { deny_warnings: true, ..Options::default() };
+    for (check_name, denied_in_1, denied_in_2) in [
+        (Some("dropped"), true, true),
+        (Some("empty-file"), false, true),
+        (Some("unknown-option"), false, true),
+        (Some("crds-left-out"), false, true),
+        (Some("repeated-in-chart"), false, true),
+        (Some("random-output"), false, true),
+        (None, false, false),
+    ] {
+        for (edition, is_denied) in [(Edition::One, denied_in_1), (Edition::Two, denied_in_2)] {
+            let named = check_name.map(|name| name.parse().unwrap());
+            let warnings = [Warning { check: named, subject: "web".into(), message: "why".into() }].into();
+            let rendered = Rendered { edition, warnings, ..render_of(object("ConfigMap", "c", json!({}))) };
+            let severities =
+                |options| check(&rendered, options).issues.iter().map(|it| it.severity).collect::<Vec<_>>();
+            let denied = if is_denied { Severity::Error } else { Severity::Warning };
+            assert_eq!(severities(&denying), [denied], "{check_name:?} in {edition:?}");
+            assert_eq!(reason(&check(&rendered, &denying)), is_denied.then_some("WarningsDenied"));
+            assert_eq!(check(&rendered, &Options::default()).with(Severity::Warning).count(), 1);
+            if let Some(name) = check_name {
+                let silenced = Options { silence: vec![format!("{name}:w*")], ..denying.clone() };
+                assert_eq!(check(&rendered, &silenced).issues, []);
+            }
+        }
+    }
+}
+
+/// These kinds are not served by default, or need a spec, so tests/konfig/names.rs cannot ask a server about them.
+#[test]
+fn a_name_must_have_the_form_of_its_kind_and_in_edition_2_fit_its_spec() {
+    let bundle = "certificates.k8s.io/v1beta1 ClusterTrustBundle";
+    let signed = || json!({"signerName": "example.com/ca"});
+    let (error, warning) = (Some(Severity::Error), Some(Severity::Warning));
+    for (kind, name, spec, in_1, in_2) in [
+        (bundle, "example.com:ca:v1", signed(), None, None),
+        (bundle, "roots", json!({}), None, None),
+        (bundle, "example.com:ca:V1", signed(), error, error),
+        (bundle, "roots", signed(), warning, error),
+        (bundle, "example.com:ca:v1", json!({}), warning, error),
+        ("coordination.k8s.io/v1beta1 LeaseCandidate", "Node_1", json!({}), None, None),
+        ("coordination.k8s.io/v1beta1 LeaseCandidate", "node:1", json!({}), error, error),
+        ("apiregistration.k8s.io/v1 APIService", "v1.", json!({"version": "v1"}), None, None),
+        ("batch/v1 Job", &"a".repeat(64), json!({"manualSelector": true}), None, None),
+        ("batch/v1 Job", &"a".repeat(64), json!({}), warning, error),
+    ] {
+        let (api_version, kind) = kind.split_once(' ').unwrap();
+        for (edition, expected) in [(Edition::One, in_1), (Edition::Two, in_2)] {
+            let object = object(kind, name, json!({"apiVersion": api_version, "spec": spec}));
+            let denying = Options { deny_warnings: true, ..Options::default() };
+            let report = check(&Rendered { edition, ..render_of(object) }, &denying);
+            assert_eq!(
+                report.issues.iter().map(|it| it.severity).collect::<Vec<_>>(),
+                Vec::from_iter(expected),
+                "{name}"
+            );
+        }
+    }
 }

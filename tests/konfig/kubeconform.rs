@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::http_server::{HttpServer, Response};
 use crate::support::manifests::object;
 use crate::support::project::{Project, Run, env_of};
 use crate::support::tools;
@@ -79,4 +80,45 @@ fn kubeconform_never_gets_a_secret_value_but_still_sees_its_type() {
 fn kubeconform_does_not_run_after_a_structural_failure() {
     let run = strict(&project_of(&object("v1", "ConfigMap", "Upper", "data: {}")), "1.34.0", &[]).fails();
     run.prints("StructuralValidationFailed").never_prints("kubeconform");
+}
+
+#[test]
+fn a_version_may_be_written_as_people_and_clusters_write_it() {
+    let project = project_of(&object("v1", "ConfigMap", "a", "data: {}"));
+    project.write("first/v1.33.2-standalone-strict/configmap-v1.json", "{}");
+    for version in ["1.34", "v1.34", "1.34+", "v1.33.2", "1.33.2-eks-5e0fdde", "v1.33.2+k3s1"] {
+        strict(&project, version, &[]).succeeds().prints("1 object(s) valid");
+    }
+}
+
+#[test]
+fn an_outage_of_the_schema_server_is_told_from_an_invalid_object() {
+    let server = HttpServer::start(false, |request| match request.target.split('/').nth(1).unwrap().parse() {
+        Ok(status) => Response::status(status),
+        Err(_) => Response::HangUp,
+    });
+    let untrusted = HttpServer::start(true, |_| Response::status(200));
+    let project = project_of(&object("v1", "ConfigMap", "a", "data: {}"));
+    let at = |answer: &str| format!("{}/{answer}", server.url());
+    let outages = ["429", "503", "408", "hang-up"].map(|answer| (at(answer), true));
+    let lasting = [at("403"), at("404"), untrusted.url()].map(|location| (location, false));
+    std::thread::scope(|scope| {
+        for (location, is_outage) in outages.iter().chain(&lasting) {
+            scope.spawn(|| {
+                let args = ["validate", "prod", "--strict", "--format", "json", "--schema-location", location];
+                let report = project.run(&args).fails().json();
+                assert_eq!(report["error"], "KubeconformReportError");
+                assert_eq!(report["failure"]["kind"] == "SchemasUnavailable", *is_outage, "{report}");
+                assert_eq!(report["issues"] == json!([]), *is_outage, "{report}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_custom_kind_named_secret_keeps_its_values() {
+    let project = project_of(&object("vault.example.com/v1", "Secret", "pointer", "data: {engine: kv}"));
+    let schema = json!({"properties": {"data": {"properties": {"engine": {"enum": ["kv"]}}}}});
+    project.write("first/v1.34.0-standalone-strict/secret-vault-v1.json", schema.to_string());
+    strict(&project, "1.34.0", &[]).succeeds().prints("1 object(s) valid");
 }

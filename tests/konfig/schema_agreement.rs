@@ -9,15 +9,18 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
 use crate::support::project::{Project, checkout, read_tree};
+use crate::support::sdk::in_edition_2;
 use crate::support::wait;
 
 const KILN_CRD: &str = include_str!("fixtures/kiln-crd.yaml");
 const SAMPLES: &str = include_str!("fixtures/schema-samples.yaml");
 const ENV: &str = r#"
-import { Bundle } from "@konfig.ts/core"
+import { Bundle, Manifest } from "@konfig.ts/core"
 import { readFileSync } from "node:fs"
 const objects = JSON.parse(readFileSync("objects.json", "utf8"))
-export default Bundle.fromModules({ modules: objects.map((object, n) => Bundle.define({ name: `${n}`, build: () => [object] })) })
+// Only embedded YAML keeps its null members.
+const manifest = (object) => object && Manifest.embedYaml({ literal: JSON.stringify(object) })
+export default Bundle.fromModules({ modules: objects.map((object, n) => Bundle.define({ name: `${n}`, build: () => [manifest(object)] })) })
 "#;
 
 struct Case {
@@ -97,8 +100,9 @@ fn pointers(value: &Value, at: &str, all: &mut Vec<String>) {
     }
 }
 
-/// Every field of the object in turn is misspelt, given another type, given another value and removed. A field that
-/// was met in an earlier object of the kind is passed over.
+/// Every field of the object in turn is misspelt, given another type, given another value, set to null and
+/// removed, and a null is put under a misspelling of it. A field that was met in an earlier object of the kind is passed
+/// over.
 fn mutations(original: &Case, met: &mut BTreeSet<String>) -> Vec<Case> {
     let mut all = Vec::new();
     pointers(&original.object, "", &mut all);
@@ -123,6 +127,10 @@ fn mutations(original: &Case, met: &mut BTreeSet<String>) -> Vec<Case> {
             remove(parent).into_iter().for_each(|value| parent[format!("{key}x")] = value)
         });
         add("Field removed", parent, &|parent| drop(remove(parent)));
+        add("Set to null", &at, &|value| *value = Value::Null);
+        add("Null under a misspelt name", parent, &|parent| {
+            parent.as_object_mut().and_then(|members| members.insert(format!("{key}x"), Value::Null));
+        });
         add("Type changed", &at, &|value| *value = of_another_type(value));
         add("Value changed", &at, &|value| *value = of_the_same_type(value));
     }
@@ -149,6 +157,7 @@ fn of_the_same_type(value: &Value) -> Value {
 /// konfig's first error for each case that has one, by index, and the number of objects that it did not check.
 fn our_errors(cases: &[(Case, Answer)]) -> (BTreeMap<usize, String>, u64) {
     let project = Project::with_env(ENV);
+    in_edition_2(&project);
     // Mutated CRDs would take the place of the real one, so they are judged in a render of their own.
     let is_crd = |case: &Case| case.object["kind"] == "CustomResourceDefinition";
     let (mut errors, mut unchecked) = (BTreeMap::new(), 0);

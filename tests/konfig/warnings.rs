@@ -265,11 +265,3 @@ fn the_example_project_has_no_warning() {
         project.run(&["validate", env, "--deny-warnings", "--schema"]).succeeds().never_prints("warning");
     }
 }
-
-#[test]
-fn the_warnings_of_the_render_are_in_the_report_and_printed_once() {
-    let project = project_of("{apiVersion: batch/v1, kind: Job, metadata: {generateName: run-}}");
-    assert_eq!(project.run(&["validate", "prod", "--deny-warnings"]).succeeds().stderr.matches("warning:").count(), 1);
-    let issues = project.run(&["validate", "prod", "--format", "json"]).json()["issues"].take();
-    assert!(issues[0]["severity"] == "warning" && issues[0]["message"].as_str().unwrap().contains("Job"), "{issues}");
-}

@@ -55,6 +55,8 @@ pub enum Kind {
     Invalid,
     /// The render fails at a level that also looks at the cluster's CRDs or at kubeconform's schemas.
     InvalidAgainstSchemas,
+    /// kubeconform could not download a schema, for a reason that may pass. The render may well be valid.
+    SchemasUnavailable,
 
     // Publishing
     /// The target path is another env's, or is no place for output.

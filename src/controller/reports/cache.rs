@@ -46,6 +46,11 @@ impl RenderCache {
             }
         };
         let entry = self.0.try_get_with(key, entry_to_keep).await.map_err(Arc::unwrap_or_clone)?;
+        if let Entry::Rendered(render) = &entry
+            && render.validation.failure.as_ref().is_some_and(|failure| Retry::of(failure).is_transient())
+        {
+            self.0.invalidate(&key).await;
+        }
         self.evict().await;
         match entry {
             Entry::Rendered(render) => Ok(render),

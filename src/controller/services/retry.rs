@@ -28,6 +28,7 @@ impl Retry {
             | Kind::PushContended
             | Kind::ChartDownloadFailed
             | Kind::ChartDownloadTimedOut
+            | Kind::SchemasUnavailable
             | Kind::SandboxUnavailable
             | Kind::CacheDamaged => Retry::WithBackoff,
             // Objects that are applied together arrive in any order.

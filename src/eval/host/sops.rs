@@ -17,17 +17,9 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         "yamlKeys"(text: Text, path: Vec<String>) => {
             let documents = yaml::parse_all(&text.0, Dialect::Core).map_err(|error| engine.throw(&ctx, &error.into()))?;
             let document = documents.iter().find(|document| !document.is_null());
-            let mapping = document.and_then(|document| path.iter().try_fold(document, |value, step| child(value, step)));
+            let mapping = document.and_then(|document| path.iter().try_fold(document, |value, step| value.child(step)));
             Ok(mapping.into_iter().flat_map(Value::members).map(|(key, _)| key.to_owned()).collect::<Vec<_>>())
         };
     }
     Ok(())
-}
-
-/// `step` is a key of a mapping, or a position in a list.
-fn child<'a>(value: &'a Value, step: &str) -> Option<&'a Value> {
-    match value {
-        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => value.as_object()?.get(step),
-    }
 }

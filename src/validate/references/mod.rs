@@ -3,6 +3,7 @@
 //!
 //! These checks run on every validation, so each is one pass over the files with hash lookups.
 
+mod hooks;
 mod namespace_index;
 mod owners;
 mod pods;
@@ -31,13 +32,16 @@ pub fn check(rendered: &Rendered, findings: &mut Findings) {
     let objects: Vec<_> =
         rendered.files.iter().map(|file| Object { file, id: applied_identity(rendered, file) }).collect();
     let pods: Vec<_> = objects.iter().filter_map(|object| Pod::of(*object)).collect();
-    let providers = Providers::of(&objects);
+    let providers = Providers::of(&objects, &pods);
     let declared = check_provides(rendered, &providers, findings);
     let waves = Waves::of(rendered, findings);
     let mut checker = PodChecker { providers, declared, waves, findings };
     for pod in &pods {
+        // Before editions, custom workloads of these kinds, such as Knative's Service, were not checked.
+        checker.findings.are_newer = matches!(pod.object.id.kind, "Service" | "Application" | "NetworkPolicy");
         checker.check(pod);
     }
+    findings.are_newer = false;
     services::check(&objects, &pods, findings);
     owners::check(rendered, &objects, findings);
 }
@@ -56,7 +60,9 @@ fn check_provides<'a>(
     let mut declared: FxHashSet<_> = by_group.filter_map(|(_, key)| Kind::of_dependency(key)).collect();
     for (module, key) in provided() {
         let Some((kind @ (Kind::Secret | Kind::ConfigMap), name)) = Kind::of_dependency(key) else { continue };
-        if providers.find(kind, "", name).next().is_none() && declared.insert((kind, name)) {
+        let is_emitted =
+            providers.find(kind, "", name).next().is_some() || providers.is_made_by_cluster(kind, "", name);
+        if !is_emitted && declared.insert((kind, name)) {
             let message = format!("module '{}' provides {kind} '{name}', but no module emits it", module.name);
             findings.in_folder(Check::NotEmitted, &module.name, name, message);
         }

@@ -8,8 +8,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Object;
 use crate::manifest::object::{CLUSTER_SCOPED, describe, folder_of, has_generated_name, text};
 use crate::manifest::{File, Identity, Rendered};
-use crate::validate::applications;
 use crate::validate::checks::{Check, Findings};
+use crate::validate::{applications, is_built_in};
 
 const LOCAL_SERVER: &str = "https://kubernetes.default.svc";
 
@@ -28,7 +28,8 @@ pub fn check(rendered: &Rendered, objects: &[Object], findings: &mut Findings) {
     let mut owners = FxHashMap::with_capacity_and_hasher(objects.len(), FxBuildHasher);
     // Each hook with a generated name is an object of its own, whatever its prefix.
     for &Object { file, id } in objects.iter().filter(|object| !has_generated_name(&object.file.object)) {
-        let id = if CLUSTER_SCOPED.contains(&id.kind) { Identity { namespace: "", ..id } } else { id };
+        let has_no_namespace = CLUSTER_SCOPED.contains(&id.kind) && is_built_in(id.group);
+        let id = if has_no_namespace { Identity { namespace: "", ..id } } else { id };
         let cluster = file.app.and_then(|app| clusters.get(app).copied()).unwrap_or_default();
         let first = match owners.entry((cluster, id)) {
             Entry::Occupied(entry) => *entry.get(),

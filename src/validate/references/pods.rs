@@ -31,13 +31,8 @@ type Location<'a> = [(&'static str, Option<&'a Value>); 2];
 impl<'a> Pod<'a> {
     /// `None` if the object makes no pods.
     pub fn of(object: Object<'a>) -> Option<Self> {
-        if object.file.object.get("spec").is_null()
-            || matches!(object.id.kind, "Service" | "Application" | "NetworkPolicy")
-        {
-            return None;
-        }
         // A Pod has the shape of a template itself.
-        let paths: &[&[&str]] = if object.id.kind == "Pod" { &[&[]] } else { &TEMPLATES };
+        let paths: &[&[&str]] = if (object.id.group, object.id.kind) == ("", "Pod") { &[&[]] } else { &TEMPLATES };
         for &template_path in paths {
             let template = object.file.object.at(template_path);
             if matches!(template.at(&["spec", "containers"]), Value::Array(_)) {
@@ -45,6 +40,10 @@ impl<'a> Pod<'a> {
             }
         }
         None
+    }
+
+    pub fn spec(&self) -> &'a Value {
+        self.template.get("spec")
     }
 
     pub fn labels(&self) -> &'a Value {
@@ -67,9 +66,8 @@ impl<'a> Pod<'a> {
 
     /// Visits each of the pod's references, except those marked `optional`.
     pub fn each_reference(&self, visit: &mut impl FnMut(&Reference<'a>)) {
-        let spec = self.template.get("spec");
         let mut finder = ReferenceFinder { location: [("", None); 2], visit };
-        for (field, value) in spec.members() {
+        for (field, value) in self.spec().members() {
             match field {
                 "serviceAccountName" => {
                     finder.enter("serviceAccountName", None).found(Kind::ServiceAccount, value, None)

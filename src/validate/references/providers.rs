@@ -3,8 +3,12 @@
 
 use std::fmt;
 
-use super::Object;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::namespace_index::NamespaceIndex;
+use super::pods::Pod;
+use super::{Object, hooks};
 use crate::manifest::File;
 use crate::manifest::object::{is_sops_ciphertext, text};
 use crate::manifest::value::Value;
@@ -64,7 +68,7 @@ impl Provider<'_> {
     pub fn may_hold(&self, key: &str) -> bool {
         match self.keys {
             Keys::Unknown => true,
-            Keys::Of(maps) => maps.iter().any(|map| !map.get(key).is_null()),
+            Keys::Of(maps) => maps.iter().filter_map(|map| map.as_object()).any(|map| map.get(key).is_some()),
             Keys::Listed(items) => items.iter().any(|item| text(item.get("secretKey")) == key),
         }
     }
@@ -75,7 +79,7 @@ impl Provider<'_> {
 enum Keys<'a> {
     /// The keys cannot be told from the render.
     Unknown,
-    /// The keys of these mappings.
+    /// The keys of these mappings. One whose value is null counts, as the API server makes that an empty string.
     Of([&'a Value; 2]),
     /// The `secretKey` of each item, as in the `data` of an ExternalSecret.
     Listed(&'a [Value]),
@@ -98,14 +102,19 @@ pub struct Providers<'a> {
     claim_templates: NamespaceIndex<'a, (&'a str, &'a str), ()>,
     /// CloudNativePG clusters, which make Secrets named `<cluster>-<role>`.
     databases: NamespaceIndex<'a, &'a str, ()>,
+    made_by_hooks: NamespaceIndex<'a, &'a str, ()>,
+    /// The Secrets of SopsSecrets whose names are encrypted, by the length of the name, which is all that shows.
+    encrypted_names: NamespaceIndex<'a, usize, ()>,
 }
 
 impl<'a> Providers<'a> {
-    pub fn of(objects: &[Object<'a>]) -> Self {
+    pub fn of(objects: &[Object<'a>], pods: &[Pod<'a>]) -> Self {
         let mut providers = Providers {
             by_name: NamespaceIndex::new(),
             claim_templates: NamespaceIndex::new(),
             databases: NamespaceIndex::new(),
+            made_by_hooks: hooks::made_secrets(objects, pods),
+            encrypted_names: NamespaceIndex::new(),
         };
         for object in objects {
             providers.add(*object);
@@ -117,14 +126,17 @@ impl<'a> Providers<'a> {
         self.by_name.find((kind, name), namespace)
     }
 
-    /// Whether Kubernetes or an operator makes this object under a conventional name, which no object of the render
-    /// spells out.
+    /// Whether Kubernetes, an operator or a hook makes this object, under a name that no field of the render gives.
     pub fn is_made_by_cluster(&self, kind: Kind, namespace: &'a str, name: &'a str) -> bool {
         let (stem, suffix) = name.rsplit_once('-').unwrap_or_default();
         match kind {
             Kind::ServiceAccount => name == "default",
             Kind::ConfigMap => name == "kube-root-ca.crt",
-            Kind::Secret => self.databases.count(stem, namespace) > 0,
+            Kind::Secret => {
+                self.databases.count(stem, namespace) > 0
+                    || self.made_by_hooks.count(name, namespace) > 0
+                    || self.encrypted_names.count(name.len(), namespace) > 0
+            }
             Kind::Claim => {
                 // A StatefulSet's claims are named `<template>-<set>-<ordinal>`. Both names may hold dashes, so try
                 // each split.
@@ -158,8 +170,20 @@ impl<'a> Providers<'a> {
                 }
             }
             (_, "SopsSecret") => {
+                let mut has_own_name = false;
                 for template in spec.get("secretTemplates").items() {
-                    secret(or_own_name(template.get("name")), Keys::of_secret(template));
+                    let name = template.get("name");
+                    let length = plaintext_length(name);
+                    let may_be_own = length.is_none_or(|length| length == id.name.len());
+                    if may_be_own {
+                        secret(or_own_name(name), Keys::of_secret(template));
+                    }
+                    // Only one of the templates can have the SopsSecret's own name.
+                    if let Some(length) = length
+                        && (!may_be_own || std::mem::replace(&mut has_own_name, true))
+                    {
+                        self.encrypted_names.insert(length, id.namespace, ());
+                    }
                 }
             }
             (_, "SealedSecret") => {
@@ -190,6 +214,12 @@ impl<'a> Providers<'a> {
             _ => {}
         }
     }
+}
+
+/// The data in a ciphertext of sops is as long as its plaintext. `None` for any other value.
+fn plaintext_length(value: &Value) -> Option<usize> {
+    let data = text(value).strip_prefix("ENC[")?.split(',').find_map(|part| part.strip_prefix("data:"))?;
+    Some(BASE64_STANDARD.decode(data).ok()?.len())
 }
 
 /// The keys of the Secret that an ExternalSecret makes. They are known only if `data` is their one source: `dataFrom`,

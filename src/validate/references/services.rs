@@ -52,7 +52,8 @@ pub fn check<'a>(objects: &[Object<'a>], pods: &[Pod<'a>], findings: &mut Findin
     let services = objects.iter().filter(|object| object.id.kind == "Service" && object.id.group.is_empty());
     for Object { file, id } in services {
         let spec = file.object.get("spec");
-        let selector = || spec.get("selector").members().map(|(key, value)| (key, text(value)));
+        let given = || spec.get("selector").members().filter(|(_, value)| !value.is_null());
+        let selector = || given().map(|(key, value)| (key, text(value)));
         let wanted = || selector().filter(|(key, _)| !ADDED_LABELS.contains(key));
         // A matching pod has every wanted label, so it is enough to try the pods that have the rarest one.
         let Some(rarest) = wanted().min_by_key(|label| by_label.count(*label, id.namespace)) else { continue };

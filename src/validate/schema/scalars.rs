@@ -8,6 +8,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
+use crate::base::go_regex;
 use crate::manifest::value::Value;
 
 /// Decodes base64 as Go, and so the API server, does: padding is required, and unused trailing bits may be set.
@@ -18,13 +19,13 @@ static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)$").expect("the pattern is valid")
 });
 
-/// A cache of compiled `pattern` keywords. A pattern that the `regex` crate cannot compile is not enforced.
+/// A cache of compiled `pattern` keywords. A pattern that cannot be compiled is not enforced.
 #[derive(Default)]
 pub struct Patterns(FxHashMap<String, Option<Regex>>);
 
 impl Patterns {
     fn refuses(&mut self, pattern: &str, text: &str) -> bool {
-        let regex = self.0.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).ok());
+        let regex = self.0.entry(pattern.to_owned()).or_insert_with(|| go_regex::compile(pattern));
         regex.as_ref().is_some_and(|regex| !regex.is_match(text))
     }
 }

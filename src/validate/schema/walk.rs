@@ -32,6 +32,9 @@ const NOT_REQUIRED: [(&str, &str); 16] = [
     ("TokenRequest", "audience"),
 ];
 
+/// Goes with a missing field that may be null, since the project may well have set it to that.
+const NULLS_ARE_DROPPED: &str = " from the output; a null is written only in edition 2, and only from YAML or a chart";
+
 static STRING: LazyLock<Json> = LazyLock::new(|| json!({"type": "string"}));
 
 /// Where a schema comes from. The API server has different rules for built-in kinds and for custom resources.
@@ -66,6 +69,18 @@ impl<'a> Node<'a> {
     fn child(self, schema: &'a Json) -> Self {
         Node { schema, type_name: "", is_resource: schema["x-kubernetes-embedded-resource"] == true, ..self }
     }
+
+    /// The schema of the member `key`, if this describes a mapping and has one for it.
+    fn member(self, key: &str) -> Option<&'a Json> {
+        self.schema["properties"].get(key).or(Some(&self.schema["additionalProperties"]).filter(|it| it.is_object()))
+    }
+
+    /// Whether the API server takes a null in the member `key` for an absent one, which it does before it validates.
+    /// It keeps the null of a nullable member, and of one that the schema does not describe.
+    fn prunes_null(self, key: &str) -> bool {
+        (self.is_resource && matches!(key, "apiVersion" | "kind" | "metadata"))
+            || self.member(key).is_some_and(|member| member["nullable"] != true)
+    }
 }
 
 pub struct Walker<'a> {
@@ -97,7 +112,17 @@ impl<'a> Walker<'a> {
             let Some(target) = self.builtins.resolve(reference) else { return };
             (node.type_name, node.schema) = target;
         }
-        if value.is_null() && (node.origin == Origin::Builtin || node.schema["nullable"] == true) {
+        if value.is_null() && node.origin == Origin::Builtin {
+            return;
+        }
+        if value.is_null() && node.schema["nullable"] == true {
+            // The API server takes no null where there is an `enum`, even one that lists it.
+            if node.schema["enum"].as_array().is_some_and(|choices| !choices.is_empty()) {
+                self.report(format!("expected one of {}, found null", node.schema["enum"]));
+            }
+            return;
+        }
+        if value.is_null() && !node.schema["default"].is_null() {
             return;
         }
         match (node.type_name, node.schema["oneOf"].as_array()) {
@@ -147,17 +172,16 @@ impl<'a> Walker<'a> {
 
     fn mapping(&mut self, map: &Map, node: Node<'a>) {
         let fields = &node.schema["properties"];
-        let others = &node.schema["additionalProperties"];
-        let is_open = node.schema["x-kubernetes-preserve-unknown-fields"] == true || *others == true;
-        for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
+        let is_open =
+            node.schema["x-kubernetes-preserve-unknown-fields"] == true || node.schema["additionalProperties"] == true;
+        for (key, value) in map.iter().filter(|(key, value)| !(value.is_null() && node.prunes_null(key))) {
             let mark = self.path.enter_key(key);
-            match (key, fields.get(key)) {
+            match (key, node.member(key)) {
                 ("apiVersion" | "kind", _) if node.is_resource => self.value(value, node.child(&STRING)),
                 ("metadata", _) if node.is_resource => {
                     self.value(value, Node { origin: Origin::Builtin, ..node.child(&self.builtins.metadata) });
                 }
                 (_, Some(field)) => self.value(value, node.child(field)),
-                _ if others.is_object() => self.value(value, node.child(others)),
                 _ if is_open || node.ignores_unknown_fields => {}
                 _ => self.report_unknown_field(key, fields),
             }
@@ -184,9 +208,11 @@ impl<'a> Walker<'a> {
                 Origin::Builtin => field == "metadata" || NOT_REQUIRED.contains(&(node.type_name, field)),
                 Origin::Crd => !node.schema["properties"][field]["default"].is_null(),
             };
-            if !may_be_absent && map.get(field).is_none_or(Value::is_null) {
+            if !may_be_absent && map.get(field).is_none_or(|value| value.is_null() && node.prunes_null(field)) {
+                let is_nullable = node.member(field).is_some_and(|member| member["nullable"] == true);
+                let hint = if is_nullable { NULLS_ARE_DROPPED } else { "" };
                 let mark = self.path.enter_key(field);
-                self.report(format!("the required field '{field}' is missing"));
+                self.report(format!("the required field '{field}' is missing{hint}"));
                 self.path.leave(mark);
             }
         }

@@ -11,6 +11,7 @@ mod publishing;
 mod resource;
 mod risks;
 mod sandbox;
+mod schema_servers;
 mod secrets;
 mod status;
 mod validation;

@@ -18,6 +18,7 @@ pub fn require_valid(env: &KonfigEnv, render: CheckedRender) -> Result<Done<Rend
     let message = render.validation.message();
     let Some(failure) = &render.validation.failure else { return Ok(Done::saying(message, render.output)) };
     let kind = match env.spec.validation.level {
+        _ if failure.kind() == Kind::SchemasUnavailable => Kind::SchemasUnavailable,
         Level::Structural => Kind::Invalid,
         Level::Schema | Level::Strict => Kind::InvalidAgainstSchemas,
     };
