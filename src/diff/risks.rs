@@ -174,3 +174,29 @@ impl Edit<'_> {
         group_and_kind(self.old) == CRD && old.iter().any(|name| !new.contains(name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kind_of_another_group_has_none_of_the_risks_of_its_namesake() {
+        let storage = |size| json!({"resources": {"requests": {"storage": size}}});
+        let version = |name| json!({"versions": [{"name": name, "served": true}]});
+        let cluster = |name| json!({"destination": {"name": name}});
+        for (api_version, kind, specs) in [
+            ("v1", "PersistentVolumeClaim", ["2Gi", "1Gi"].map(storage)),
+            ("apiextensions.k8s.io/v1", "CustomResourceDefinition", ["v1", "v2"].map(version)),
+            ("argoproj.io/v1alpha1", "Application", ["north", "south"].map(cluster)),
+        ] {
+            for (api_version, is_risky) in [(api_version, true), ("example.com/v1", false)] {
+                let object = |spec| Value::from(json!({"apiVersion": api_version, "kind": kind, "spec": spec}));
+                let [old, new] = specs.clone().map(object);
+                let found = [of_deletion(&old).is_some(), !of_edit(&old, &new).is_empty()];
+                assert_eq!(found, [is_risky; 2], "{api_version} {kind}");
+            }
+        }
+    }
+}

@@ -162,6 +162,9 @@ fn any_deletion_is_held_while_the_render_drops_something() {
     assert_has(&message, "[dropped]");
     assert_eq!(scene.tip(), tip);
     assert_eq!(approve(&env, &message, &commit)["files"], 2);
+
+    env.patch(json!({"spec": {"validation": {"silence": ["dropped"]}}}));
+    assert_eq!(env.await_ready(&scene.commit(&format!("[map('a'), {}]", misspelt("c"))))["files"], 1);
 }
 
 #[test]
