@@ -13,9 +13,9 @@ use crate::base::failure::{Failure, Kind, Result};
 use crate::diff::{Format, Options, Report};
 use crate::git::AtRevision;
 use crate::manifest::Rendered;
-use crate::pipeline::Project;
+use crate::pipeline::{Earlier, Project};
 use crate::source::append;
-use crate::world::{Observer, RenderContext, Surroundings, ToolCacheSettings};
+use crate::world::{Quiet, RenderContext, Surroundings, ToolCacheSettings};
 
 /// The text of each file, by its relative path.
 type TextByPath = BTreeMap<String, String>;
@@ -65,11 +65,15 @@ fn compare_with_baseline(project: &Project, context: &RenderContext) -> Result<R
         return Err(Failure::new("DiffBaselineMissing", message).with_hint(hint));
     };
     // The render is never dropped: the process is about to end, which frees the memory far faster.
-    let rendered = ManuallyDrop::new(project.render(context)?);
+    let mut rendered = ManuallyDrop::new(project.render(context)?);
     let left = read_baseline(&append(&baseline, &context.env), context, &rendered)?;
+    if !rendered.draws.is_empty() {
+        let files = left.iter().map(|(path, text)| (path.clone(), text.as_str().into())).collect();
+        Earlier { files, ..Earlier::default() }.patch(&mut rendered);
+    }
     let right = rendered.texts();
     Report::check_syntax(&left, &right)?;
-    Ok(Report::new(&left, &right, &Options::default()))
+    Ok(Report::new(&left, &right, &Options::with_random(rendered.random_fields())))
 }
 
 /// Reads the cluster's own folder if the baseline has one. Otherwise it reads the env's folder, without the folders of
@@ -95,7 +99,7 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
     let mut salt = vec![0; 32];
     openssl::rand::rand_bytes(&mut salt).map_err(|error| cache_failure(&error))?;
     project.surroundings.tool_cache =
-        Some(ToolCacheSettings { folder: folder.path().to_owned(), salt, ciphertext: true });
+        Some(ToolCacheSettings { folder: folder.path().to_owned(), salt, ciphertext: true, random_values: true });
     let rendered = ManuallyDrop::new(project.render(context)?);
 
     let surroundings = Surroundings { source: source.clone(), observer: Arc::new(Quiet), ..project.surroundings };
@@ -112,11 +116,5 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
         }
         Err(failure) => return Err(Failure::new(&failure.tag, format!("cannot render {revision}")).caused_by(failure)),
     };
-    Ok(Report::new(&left, &rendered.texts(), &Options::default()))
+    Ok(Report::new(&left, &rendered.texts(), &Options::with_random(rendered.random_fields())))
 }
-
-/// Drops the logs and warnings of the earlier revision, which would only repeat those of the working tree or be out of
-/// date.
-struct Quiet;
-
-impl Observer for Quiet {}

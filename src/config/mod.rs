@@ -59,6 +59,7 @@ struct DiffSettings {
 struct Helm {
     cache_dir: Option<String>,
     min_version: Option<String>,
+    kube_version: Option<String>,
 }
 
 impl Config {
@@ -128,6 +129,10 @@ impl Config {
 
     pub fn helm_min_version<'a>(&'a self, overrides: Overrides<'a>) -> &'a str {
         overrides.get("KONFIG_HELM_MIN_VERSION").or(self.helm.min_version.as_deref()).unwrap_or("3.16.0")
+    }
+
+    pub fn kube_version(&self) -> Option<&str> {
+        self.helm.kube_version.as_deref()
     }
 
     /// The path in `variable` if that is set, and otherwise `configured`, which is relative to konfig.json.

@@ -20,7 +20,7 @@ mod terminal;
 pub use counts::Counts;
 pub use redact::Redaction;
 pub use report::{Format, Options, Report};
-pub use secrets::each_secret_value;
+pub use secrets::{each_secret_value, stands_for_a_secret};
 pub use structural::{Diff, diff_files};
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::{Redaction, risks, secrets};
 use crate::manifest::list;
 use crate::manifest::object::{folder_of, has_generated_name, qualified, text};
 use crate::manifest::value::Value;
-use crate::manifest::{Identity, yaml};
+use crate::manifest::{Identity, pointer, yaml};
 
 /// At most this many lines of a new object are shown.
 const NEW_OBJECT_LINES: usize = 150;
@@ -79,6 +79,8 @@ struct ObjectInFile<'a> {
     file: &'a str,
     /// The object without nulls and Helm's metadata, and with a token in place of each secret value.
     object: Value,
+    /// The pointers to the fields that a chart drew at random.
+    random_fields: &'a [String],
 }
 
 impl ObjectInFile<'_> {
@@ -88,11 +90,11 @@ impl ObjectInFile<'_> {
 }
 
 impl<'a> Side<'a> {
-    pub fn add(&mut self, file: &'a str, documents: Vec<Value>) {
+    pub fn add(&mut self, file: &'a str, documents: Vec<Value>, random_fields: &'a [String]) {
         for mut object in list::objects(documents) {
             Redaction::default().normalize(&mut object);
             secrets::tokenize(&mut object);
-            self.0.push(ObjectInFile { file, object });
+            self.0.push(ObjectInFile { file, object, random_fields });
         }
     }
 }
@@ -187,6 +189,14 @@ fn changed(old: &ObjectInFile, new: &ObjectInFile, comparer: &mut Comparer) -> O
     let mut change = ObjectChange::of(new, Change::Changed);
     change.fields = fields;
     change.risks = risks::of_edit(&old.object, &new.object);
+    let is_renewed = |field: &String| {
+        pointer::get(&old.object, field).is_some_and(|was| pointer::get(&new.object, field).is_some_and(|is| is != was))
+    };
+    if new.random_fields.iter().any(is_renewed) {
+        change
+            .risks
+            .push("gets new random values from its chart, so whatever holds the old ones may stop working".into());
+    }
     if has_moved {
         change.moved_from = Some(old.app().to_owned());
         change.risks.extend(risks::of_move(&old.object));

@@ -10,22 +10,30 @@ use super::structural::{self, Diff, Entry};
 use super::{Redaction, markdown, secrets, terminal};
 use crate::base::failure::Result;
 use crate::manifest::Rendered;
+use crate::manifest::draw::RandomFields;
 use crate::manifest::value::Value;
 
-/// Says which differences between secret values are not real changes. By default all of them are.
+/// What is known of the right side beyond its files. By default, each difference is a plain change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     /// The names of the secrets that the right side's render encrypted. Their ciphertext is new on every run.
     pub(super) encrypted: BTreeSet<String>,
     /// The right side may hold placeholders where the left has secret values.
     pub(super) placeholders: bool,
+    /// The fields that charts drew at random for the right side. A change to one of them is a risk.
+    pub(super) random: RandomFields,
 }
 
 impl Options {
     /// The options for a render that will not be published. Its placeholders and its newly encrypted values do not
     /// count as changes.
     pub fn for_preview(rendered: &Rendered) -> Self {
-        Options { encrypted: rendered.encrypted.iter().cloned().collect(), placeholders: true }
+        let encrypted = rendered.encrypted.iter().cloned().collect();
+        Options { encrypted, placeholders: true, random: rendered.random_fields() }
+    }
+
+    pub fn with_random(random: RandomFields) -> Self {
+        Options { random, ..Options::default() }
     }
 }
 
@@ -128,7 +136,7 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn add(&mut self, path: &'a str, left: Option<&str>, right: Option<&str>, options: &Options) {
+    fn add(&mut self, path: &'a str, left: Option<&str>, right: Option<&str>, options: &'a Options) {
         let file = path.to_owned();
         if left == right {
             self.entries.push(Entry::Same { file });
@@ -148,8 +156,8 @@ impl<'a> Comparison<'a> {
         };
         secrets::hide_in_entry(&mut entry);
         self.entries.push(entry);
-        self.before.add(path, before);
-        self.after.add(path, after);
+        self.before.add(path, before, &[]);
+        self.after.add(path, after, options.random.get(path).map_or(&[], Vec::as_slice));
     }
 
     fn finish(self) -> Report {

@@ -11,7 +11,7 @@ use super::redact::REDACTED;
 use super::report::Options;
 use super::structural::{Document, Entry};
 use crate::base::digest::sha256_hex;
-use crate::manifest::object::{LAST_APPLIED, is_sops_ciphertext, text};
+use crate::manifest::object::{LAST_APPLIED, SOPS_VOLATILE, is_sops_ciphertext, text};
 use crate::manifest::value::Value;
 use crate::manifest::{Identity, yaml};
 
@@ -19,8 +19,6 @@ use crate::manifest::{Identity, yaml};
 const TOKEN_PREFIX: &str = "\0secret:";
 /// In a preview, secret sources give placeholders and not real values. Every placeholder contains this text.
 const PLACEHOLDER: &str = "konfig-placeholder";
-/// The members of sops's own block that change whenever a file is encrypted.
-const SOPS_VOLATILE: [&str; 5] = ["mac", "lastmodified", "version", "enc", "created_at"];
 
 /// Replaces secret values and ciphertext by tokens that are equal when the values are.
 pub fn tokenize(object: &mut Value) {
@@ -234,4 +232,11 @@ fn is_placeholder(text: &str, place: Place) -> bool {
     let is_zero_hash = text.len() == 64 && text.bytes().all(|byte| byte == b'0');
     let encodes_one = || STANDARD.decode(text).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(PLACEHOLDER));
     is_zero_hash || text.contains(PLACEHOLDER) || (place == Place::Base64 && encodes_one())
+}
+
+/// Whether two values may differ only because a preview has no secret values: the new one is a placeholder, the old one
+/// has been masked, or both are checksums, which a chart may have taken of such a value.
+pub fn stands_for_a_secret(old: &Value, new: &Value) -> bool {
+    let is_checksum = |value: &Value| text(value).len() == 64 && text(value).bytes().all(|it| it.is_ascii_hexdigit());
+    is_placeholder(text(new), Place::Base64) || text(old).contains(REDACTED) || (is_checksum(old) && is_checksum(new))
 }

@@ -32,7 +32,11 @@ fn fields(left: Json, right: Json) -> Vec<String> {
 }
 
 fn preview(encrypted: &[&str]) -> Options {
-    Options { encrypted: encrypted.iter().map(|name| name.to_string()).collect(), placeholders: true }
+    Options {
+        encrypted: encrypted.iter().map(|name| name.to_string()).collect(),
+        placeholders: true,
+        ..Options::default()
+    }
 }
 
 fn value() -> impl Strategy<Value = Json> {

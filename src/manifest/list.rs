@@ -41,22 +41,21 @@ fn set_if_absent(item: &mut Value, key: &str, value: Value) {
     }
 }
 
-/// The mappings among `documents`, in order, with each list replaced by its items, to any depth.
+/// The `documents` that are not empty, in order, with each list replaced by its items, to any depth.
 pub fn expand(documents: Vec<Value>) -> Vec<Value> {
-    let mut mappings = Vec::new();
-    for mut document in documents {
-        if document.as_object().is_none() {
-            continue;
-        }
-        match take_items(&mut document) {
-            Some(items) => mappings.extend(expand(items)),
-            None => mappings.push(document),
+    let mut expanded = Vec::new();
+    for mut document in documents.into_iter().filter(|document| !document.is_null()) {
+        // A sequence is no Kubernetes list.
+        let items = if document.as_object().is_some() { take_items(&mut document) } else { None };
+        match items {
+            Some(items) => expanded.extend(expand(items)),
+            None => expanded.push(document),
         }
     }
-    mappings
+    expanded
 }
 
-/// Like [`expand`], but leaves out mappings that have no kind, since those are not Kubernetes objects.
+/// Like [`expand`], but leaves out whatever has no kind, and so is no Kubernetes object.
 pub fn objects(documents: Vec<Value>) -> Vec<Value> {
     let mut objects = expand(documents);
     objects.retain(|object| !Identity::of(object).kind.is_empty());

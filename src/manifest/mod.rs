@@ -1,11 +1,13 @@
 //! Kubernetes manifests as data: the value tree, its YAML reader and emitter, and the result of a render.
 
+pub mod draw;
 mod field_path;
 pub mod graph;
 mod identity;
 pub mod list;
 pub mod naming;
 pub mod object;
+pub mod pointer;
 pub mod quantity;
 mod rendered;
 pub mod value;

@@ -6,6 +6,9 @@ use super::value::Value;
 /// The annotation in which `kubectl apply` keeps a copy of the whole object, including a Secret's values.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// The members of sops's own block that change whenever a file is encrypted.
+pub const SOPS_VOLATILE: [&str; 5] = ["mac", "lastmodified", "version", "enc", "created_at"];
+
 /// Kinds that have no namespace. This list must stay equal to that of konfig.ts, because it decides which of a chart's
 /// objects get the release's namespace, and so affects the bytes of the output.
 pub const CLUSTER_SCOPED: [&str; 22] = [

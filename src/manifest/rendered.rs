@@ -5,17 +5,18 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::draw::{Draw, RandomFields};
 use super::value::Value;
 use super::warning::Warning;
 use crate::base::edition::Edition;
 use crate::source::Inputs;
 
 /// Increase this whenever a change to konfig could make the same inputs render to different bytes. Output that was
-/// published under another version is then rendered again.
-pub const OUTPUT_VERSION: &str = "1";
+/// published under another version is then rendered again, and any difference gets a commit of its own.
+pub const OUTPUT_VERSION: &str = "2";
 
 /// The files that one env renders to, and what the render recorded while it made them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Rendered {
     /// Sorted by path.
     pub files: Vec<File>,
@@ -29,6 +30,8 @@ pub struct Rendered {
     pub warnings: BTreeSet<Warning>,
     /// The `metadata.name` of each document that sops or kubeseal encrypted. Its ciphertext differs from run to run.
     pub encrypted: Vec<String>,
+    /// Each run of a program whose output may differ from run to run.
+    pub draws: Vec<Draw>,
     /// Everything that the render read, including konfig.json.
     pub inputs: Inputs,
     /// The folder that `konfig build` writes to, as an absolute path in the project's `Source`.
@@ -39,6 +42,15 @@ impl Rendered {
     /// The text of each file, by path.
     pub fn texts(&self) -> BTreeMap<String, &str> {
         self.files.iter().map(|file| (file.path.clone(), file.text.as_str())).collect()
+    }
+
+    /// The index of the file at `path`.
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    pub fn random_fields(&self) -> RandomFields {
+        self.draws.iter().flat_map(Draw::files).collect()
     }
 
     /// Whether some file lies below the direct subfolder `name`.
@@ -77,4 +89,39 @@ pub struct Module {
     pub name: String,
     pub needs: Vec<String>,
     pub provides: Vec<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use super::*;
+    use crate::base::digest::Digest;
+
+    /// The digest of the golden files at each output version. Add a row, and never change one that has been released.
+    const GOLDEN: [(&str, &str); 1] = [("2", "8dc7227c4e441634")];
+
+    /// Adds each file below `folder` that lies in a folder named `expected…`.
+    fn add_golden_files(digest: &mut Digest, root: &Path, folder: &Path) {
+        let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        for path in paths {
+            let name = path.strip_prefix(root).unwrap().to_str().unwrap();
+            if path.is_dir() {
+                add_golden_files(digest, root, &path);
+            } else if name.contains("/expected") {
+                digest.add(name).add(fs::read(&path).unwrap());
+            }
+        }
+    }
+
+    #[test]
+    fn the_golden_files_change_only_with_the_output_version() {
+        let (mut digest, root) = (Digest::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
+        add_golden_files(&mut digest, &root, &root.join("conformance"));
+        let advice = "the golden files have changed: raise OUTPUT_VERSION, and add a row for it";
+        assert_eq!(GOLDEN.last(), Some(&(OUTPUT_VERSION, &digest.hex()[..16])), "{advice}");
+        assert!(GOLDEN.is_sorted_by(|a, b| a.0.parse::<u32>().unwrap() < b.0.parse().unwrap()), "{advice}");
+    }
 }

@@ -2,11 +2,13 @@
 //! and then [`validate()`].
 
 mod collect;
+mod draws;
 mod validate;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::draws::Earlier;
 pub use self::validate::validate;
 use crate::api::reason;
 use crate::base::failure::{Failure, Kind, Result};
@@ -16,7 +18,8 @@ use crate::eval;
 use crate::manifest::{Rendered, naming};
 use crate::source::Recorder;
 use crate::tools::Tools;
-use crate::world::{Notes, RenderContext, Surroundings, World};
+use crate::tools::draws::KeptValues;
+use crate::world::{Notes, Observer, RenderContext, Surroundings, World};
 
 pub struct Project {
     pub config: Config,
@@ -50,8 +53,12 @@ impl Project {
 
     /// A fresh world, with its tools, for one evaluation.
     pub fn tools(&self) -> Arc<Tools> {
-        let world = World::new(self.surroundings.clone(), &self.config, self.files.clone());
-        Tools::new(world, &self.config)
+        self.tools_with(KeptValues::new(), self.surroundings.observer.clone())
+    }
+
+    fn tools_with(&self, kept: KeptValues, observer: Arc<dyn Observer>) -> Arc<Tools> {
+        let surroundings = Surroundings { observer, ..self.surroundings.clone() };
+        Tools::new(World::new(surroundings, &self.config, self.files.clone()), &self.config, kept)
     }
 
     /// Where `konfig build` writes. Fails for an env or cluster name that would lead to another folder.
@@ -70,9 +77,13 @@ impl Project {
     }
 
     pub fn render(&self, context: &RenderContext) -> Result<Rendered> {
+        self.evaluate(context, KeptValues::new(), self.surroundings.observer.clone())
+    }
+
+    fn evaluate(&self, context: &RenderContext, kept: KeptValues, observer: Arc<dyn Observer>) -> Result<Rendered> {
         let _span = tracing::info_span!("evaluate", otel.name = format!("konfig.render.{}", context.env)).entered();
         let out_dir = self.out_dir(context)?;
-        let tools = self.tools();
+        let tools = self.tools_with(kept, observer);
         let world = &tools.world;
         let entry = world.files.unless_withheld(self.entry(world, &context.env))?;
         let mut collector = collect::Collector::new(world);
@@ -83,8 +94,10 @@ impl Project {
         tools.cache.forget_unused();
         let Notes { warnings, modules, encrypted } = world.take_notes();
         let inputs = world.files.inputs();
+        let mut draws = tools.draws.take();
+        draws::locate(&mut draws, &files);
         let edition = self.config.edition;
-        Ok(Rendered { files, apps, applications_folder, modules, edition, warnings, encrypted, inputs, out_dir })
+        Ok(Rendered { files, apps, applications_folder, modules, edition, warnings, encrypted, draws, inputs, out_dir })
     }
 
     fn entry(&self, world: &World, env: &str) -> Result<PathBuf> {

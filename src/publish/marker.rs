@@ -4,13 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::renderer::Renderer;
 use crate::base::digest::Digest;
 use crate::diff::Counts;
 use crate::git::{CommitId, Entry, GitError, Objects, Tree};
+use crate::manifest::draw::DrawRecords;
 
 pub const MARKER: &str = ".konfig-env";
 pub const VERSION: u64 = 1;
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +33,11 @@ pub struct Marker {
     /// Folders of the output that hold only folders, and would otherwise be taken for cluster folders.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub group_folders: Vec<String>,
+    #[serde(default, skip_serializing_if = "Renderer::is_unknown")]
+    pub renderer: Renderer,
+    /// `None` if the render drew nothing, or was made before there were records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draws: Option<DrawRecords>,
 }
 
 /// The KonfigEnv that owns a path.
@@ -85,6 +92,14 @@ impl MarkerFile {
 }
 
 impl Marker {
+    /// The records of the render's draws. `None` if it kept none, or made them with another key.
+    pub fn draw_records(&self, key_id: &str) -> Option<DrawRecords> {
+        match &self.draws {
+            Some(draws) => (draws.key_id == key_id).then(|| draws.clone()),
+            None => (!self.renderer.is_unknown()).then(DrawRecords::default),
+        }
+    }
+
     pub fn encode(&self) -> String {
         format!("{}\n", serde_json::to_string_pretty(self).unwrap_or_default())
     }

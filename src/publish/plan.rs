@@ -4,6 +4,7 @@ use super::marker::{Marker, Owner};
 use super::output_tree::{Files, OutputTree};
 use super::ownership::{self, Claim, Findings};
 use super::promoter_metadata;
+use super::provenance::Provenance;
 use super::request::PublishRequest;
 use super::target_folder::{Fingerprint, TargetFolder};
 use crate::base::failure::Result;
@@ -13,6 +14,8 @@ use crate::source::Inputs;
 pub struct Plan {
     /// The YAML files that the env owns at the tip of the branch.
     pub current: Files,
+    /// The folder is exactly what its marker says.
+    pub is_folder_untouched: bool,
     pub(super) request: PublishRequest,
     pub(super) action: Action,
 }
@@ -21,7 +24,7 @@ pub(super) enum Action {
     /// The target folder stays as it is at `tip`.
     Keep { marker: Box<Marker>, tip: Snapshot },
     /// `output` replaces it. `fingerprint` is that of the folder as the plan found it, and `replaces` its marker.
-    Commit { output: OutputTree, input_digest: String, fingerprint: Fingerprint, replaces: Option<Box<Marker>> },
+    Commit { output: OutputTree, provenance: Provenance, fingerprint: Fingerprint, replaces: Option<Box<Marker>> },
 }
 
 impl Plan {
@@ -38,12 +41,12 @@ impl Plan {
     }
 }
 
-/// `inputs` is what the render read, and `input_digest` is for the marker. `is_gone` says whether a KonfigEnv of this
+/// `inputs` is what the render read, and `provenance` is for the marker. `is_gone` says whether a KonfigEnv of this
 /// cluster has been deleted, and fails if that cannot be told.
 pub async fn plan<Gone: Future<Output = Result<bool>>>(
     request: PublishRequest,
     output: OutputTree,
-    input_digest: String,
+    provenance: Provenance,
     inputs: &Inputs,
     freshness: Freshness,
     is_gone: impl Fn(Owner) -> Gone,
@@ -57,15 +60,15 @@ pub async fn plan<Gone: Future<Output = Result<bool>>>(
     {
         return Err(refusal);
     }
-    let marker = up_to_date_marker(&request.owner, &output, &input_digest, &found.folder);
+    let marker = up_to_date_marker(&request.owner, &output, &provenance, &found.folder);
     let action = match (tip, marker) {
         (Some(tip), Some(marker)) if !lacks_metadata => Action::Keep { marker: Box::new(marker.clone()), tip },
         _ => {
             let replaces = found.folder.marker().cloned().map(Box::new);
-            Action::Commit { fingerprint: found.folder.fingerprint(&output), output, input_digest, replaces }
+            Action::Commit { fingerprint: found.folder.fingerprint(&output), output, provenance, replaces }
         }
     };
-    Ok(Plan { current: found.contents.files, request, action })
+    Ok(Plan { current: found.contents.files, is_folder_untouched: found.folder.is_untouched(), request, action })
 }
 
 fn claim_of(request: &PublishRequest) -> Claim<'_> {
@@ -109,15 +112,13 @@ async fn is_adopted(
     request.target.read(Some(adopted), move |_, _, then| Ok(then.overwritten_by(&output) == overwritten)).await
 }
 
-/// The folder's marker, if the folder needs no commit. Equal inputs are enough, whatever the output, so that a render
-/// with random values is published once and not at every restart.
+/// The folder's marker, if the folder needs no commit.
 fn up_to_date_marker<'a>(
     owner: &Owner,
     output: &OutputTree,
-    input_digest: &str,
+    provenance: &Provenance,
     folder: &'a TargetFolder,
 ) -> Option<&'a Marker> {
     let marker = folder.marker().filter(|marker| marker.owner == *owner)?;
-    let is_same = marker.input_digest == input_digest || marker.output_hash == output.hash();
-    (is_same && folder.is_untouched()).then_some(marker)
+    (provenance.is_met_by(marker, &output.hash()) && folder.is_untouched()).then_some(marker)
 }

@@ -9,6 +9,7 @@ use super::path::TargetPath;
 use super::plan::{Action, Plan};
 use super::promoter_branches::{self, IfMissing, Related};
 use super::promoter_note::{self, LastNote, NOTES};
+use super::provenance::Provenance;
 use super::push_queue::PushQueue;
 use super::request::PublishRequest;
 use super::target::Target;
@@ -46,7 +47,7 @@ pub struct Published {
 impl Publisher {
     /// Carries out a plan. `diff` goes into the marker and the commit message.
     pub async fn publish(&self, plan: Plan, diff: Counts) -> Result<Published> {
-        let Plan { request, action, current } = plan;
+        let Plan { request, action, current, .. } = plan;
         // The push may wait long for its turn, and does not need the old files.
         drop(current);
         let branch = self.branch(&request.target);
@@ -54,7 +55,9 @@ impl Publisher {
             Action::Keep { marker, tip } => {
                 Published { commit: self.commit_that_wrote(&request.target, &marker, &tip).await?, marker: *marker }
             }
-            Action::Commit { output, input_digest, fingerprint, .. } => {
+            Action::Commit {
+                output, provenance: Provenance { input_digest, renderer, draws }, fingerprint, ..
+            } => {
                 promoter_branches::connect(&request, &branch.related, IfMissing::Leave).await?;
                 let marker = Marker {
                     version: marker::VERSION,
@@ -65,6 +68,8 @@ impl Publisher {
                     output_hash: output.hash(),
                     diff,
                     group_folders: output.group_folders(),
+                    renderer,
+                    draws: (!draws.records.is_empty()).then_some(draws),
                 };
                 self.commit(Change { request: request.clone(), output, marker, fingerprint }).await?
             }
@@ -155,6 +160,8 @@ impl Published {
             output_hash: String::new(),
             diff,
             group_folders: Vec::new(),
+            renderer: Default::default(),
+            draws: None,
         };
         Published { commit, marker }
     }

@@ -4,9 +4,8 @@ use super::marker::{Marker, Owner};
 use super::message::rendered_by;
 use super::output_tree::{Files, OutputTree};
 use super::target::{SEARCH_DEPTHS, Target};
-use super::target_folder::TargetFolder;
 use crate::base::failure::Result;
-use crate::git::{CommitId, CommitInfo, Freshness, Revision, Snapshot};
+use crate::git::{CommitId, CommitInfo, Freshness, Snapshot};
 
 /// One output of an env, and the commit that put it on the branch.
 #[derive(Clone, Debug, PartialEq)]
@@ -107,13 +106,5 @@ impl Target {
             }
         }
         Ok(false)
-    }
-
-    async fn find_commit(&self, commit: CommitId, freshness: Freshness) -> Result<Option<Snapshot>> {
-        Ok(self.repository.find(&Revision::Commit(commit.to_string()), freshness).await?)
-    }
-
-    async fn folder_at(&self, commit: Option<Snapshot>) -> Result<TargetFolder> {
-        self.read(commit, |_, _, folder| Ok(folder)).await
     }
 }

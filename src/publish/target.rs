@@ -76,6 +76,14 @@ impl Target {
         .await
     }
 
+    pub(super) async fn find_commit(&self, commit: CommitId, freshness: Freshness) -> Result<Option<Snapshot>> {
+        Ok(self.repository.find(&Revision::Commit(commit.to_string()), freshness).await?)
+    }
+
+    pub(super) async fn folder_at(&self, commit: Option<Snapshot>) -> Result<TargetFolder> {
+        self.read(commit, |_, _, folder| Ok(folder)).await
+    }
+
     /// The files that `output` would replace. No rule of ownership is applied.
     pub async fn current(&self, output: &OutputTree, freshness: Freshness) -> Result<Files> {
         self.files_at(self.tip(freshness).await?, output.clone()).await

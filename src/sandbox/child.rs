@@ -7,14 +7,16 @@ use std::sync::{Arc, Mutex};
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process_group, setrlimit};
 
 use super::error::unavailable;
-use super::job::{CompareJob, Comparison, GoAhead, Job, Message, RenderJob, RenderedFiles, ToolCacheUse};
+use super::job::{CompareJob, Comparison, GoAhead, Job, Keep, Message, RenderJob, RenderedFiles, ToolCacheUse};
 use super::redactor::Redactor;
 use crate::base::child::{self, Inbox};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::lock;
+use crate::base::mask::Mask;
 use crate::diff;
 use crate::git::TreeSource;
 use crate::manifest::Rendered;
+use crate::manifest::draw::DrawKey;
 use crate::pipeline::{self, Project};
 use crate::publish::{Files, Inventory};
 use crate::source::{self, Entry, Source, TREE_ROOT};
@@ -48,16 +50,16 @@ fn render_and_validate(job: RenderJob, inbox: Inbox) -> Result<()> {
         Ok(result) => result,
         Err(failure) => return send(&Message::Rendered(Err(redactor.failure(failure)))),
     };
-    let RenderJob { validation: mut options, confinement, .. } = job;
+    let RenderJob { validation: mut options, confinement, draw_key, .. } = job;
     if let Some(destination) = &mut options.destination {
         destination.path.clone_from(&path);
     }
-    send(&Message::Rendered(Ok(Box::new(files_of(&rendered, path)))))?;
+    send(&Message::Rendered(Ok(Box::new(files_of(&rendered, path, &draw_key)))))?;
     let report = pipeline::validate(&rendered, &options, &Trust::Confined(confinement), |_, _| {});
     send(&Message::Validated { validation: Box::new(redactor.report(report)), graph: redactor.graph(rendered) })
 }
 
-fn files_of(rendered: &Rendered, path: String) -> RenderedFiles {
+fn files_of(rendered: &Rendered, path: String, draw_key: &DrawKey) -> RenderedFiles {
     let app_folders = rendered.apps.iter().map(|app| app.folder.clone());
     RenderedFiles {
         files: rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect(),
@@ -65,6 +67,7 @@ fn files_of(rendered: &Rendered, path: String) -> RenderedFiles {
         app_folders: app_folders.chain(rendered.applications_folder.clone()).collect(),
         path,
         inputs: rendered.inputs.clone(),
+        draws: draw_key.record(&rendered.draws),
         preview_options: diff::Options::for_preview(rendered),
     }
 }
@@ -91,7 +94,7 @@ fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<R
     }
     let tool_cache = match &job.tool_cache {
         ToolCacheUse::Own(cache) => cache.clone(),
-        ToolCacheUse::CopyOf(cache) => copy_of(cache, &job.confinement.scratch),
+        ToolCacheUse::CopyOf(cache) => copy_of(cache, job),
     };
     let project = Project::open(Surroundings {
         source: tree,
@@ -102,19 +105,28 @@ fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<R
         tool_cache: Some(tool_cache),
         observer: Arc::new(Downloads(Arc::new(Mutex::new(InFlight { count: 0, inbox })))),
     })?;
-    project.render(&job.context)
+    match &job.keep {
+        None => project.render(&job.context),
+        Some(Keep::ForTheCode(earlier)) => project.render_keeping(&job.context, earlier),
+        Some(Keep::InTheFiles(earlier)) => {
+            let mut rendered = project.render(&job.context)?;
+            earlier.patch(&mut rendered);
+            Ok(rendered)
+        }
+    }
 }
 
 /// An entry that cannot be copied is only a cache miss.
-fn copy_of(cache: &ToolCacheSettings, scratch: &Path) -> ToolCacheSettings {
-    let folder = scratch.join("tool-cache");
+fn copy_of(cache: &ToolCacheSettings, job: &RenderJob) -> ToolCacheSettings {
+    let folder = job.confinement.scratch.join("tool-cache");
     if fs::create_dir_all(&folder).is_ok() {
         for entry in fs::read_dir(&cache.folder).into_iter().flatten().flatten() {
             let _ = fs::hard_link(entry.path(), folder.join(entry.file_name()));
         }
     }
     // Cached ciphertext stays out of reach: a hit would tell unreviewed code that it had guessed the plaintext.
-    ToolCacheSettings { folder, salt: cache.salt.clone(), ciphertext: false }
+    // A chart's passwords are only for code that is trusted with the env's secrets.
+    ToolCacheSettings { folder, salt: cache.salt.clone(), ciphertext: false, random_values: job.secrets.is_some() }
 }
 
 /// The folder on the target branch, from the repository root.
@@ -132,13 +144,15 @@ fn target_path(job: &RenderJob, rendered: &Rendered) -> Result<String> {
 }
 
 fn compare(job: &CompareJob) -> Comparison {
-    let masked = |files: &Files| -> Files {
-        files.iter().map(|(path, text)| (job.mask.apply(path), job.mask.apply(text).into())).collect()
+    let masked = |files: &Files, mask: &Mask| -> Files {
+        files.iter().map(|(path, text)| (mask.apply(path), mask.apply(text).into())).collect()
     };
     // Text that will be shown is masked before it is formatted, as a format may cut or escape a value so that the mask
     // would miss it.
     let report = match job.format {
-        Some(_) => diff::Report::new(&masked(&job.current), &masked(&job.next), &job.options),
+        Some(_) => {
+            diff::Report::new(&masked(&job.current, &job.mask), &masked(&job.next, &job.next_mask), &job.options)
+        }
         None => diff::Report::new(&job.current, &job.next, &job.options),
     };
     Comparison {

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::failure::Result;
 use crate::base::mask::Mask;
 use crate::git::CommitId;
+use crate::manifest::draw::{DrawKey, DrawRecords};
 use crate::manifest::graph::Graph;
+use crate::pipeline::Earlier;
 use crate::publish::{Files, Inventory};
 use crate::source::Inputs;
 use crate::world::{Confinement, RenderContext, ToolCacheSettings};
@@ -25,7 +27,7 @@ pub enum Job {
 }
 
 /// A preview's child gets all of this but `secrets`, so a secret that project code can read belongs in [`Secrets`]. The
-/// mask, the tools' variables and the cache's salt are secret too, but never reach JavaScript.
+/// mask, the tools' variables, the keys and the published files are secret too, but never reach JavaScript.
 #[derive(Serialize, Deserialize)]
 pub struct RenderJob {
     /// The git object folder that holds `commit`.
@@ -37,6 +39,9 @@ pub struct RenderJob {
     /// Its scratch folder is made for this job, and removed afterwards.
     pub confinement: Confinement,
     pub tool_cache: ToolCacheUse,
+    /// For the records of the render's draws.
+    pub draw_key: DrawKey,
+    pub keep: Option<Keep>,
     /// The child fills in the path of `destination`, which it knows only after the render.
     pub validation: validate::Options,
     /// `spec.target.path`. `None` stands for where `konfig build` would write.
@@ -66,12 +71,21 @@ impl RenderJob {
     }
 }
 
+/// How a render keeps the random values and the ciphertext that are published.
+#[derive(Serialize, Deserialize)]
+pub enum Keep {
+    /// The programs give them to project code again.
+    ForTheCode(Earlier),
+    /// They are put into the finished files, so that the code never sees them.
+    InTheFiles(Earlier),
+}
+
 /// How a render may use the env's cache of what helm, sops and kubeseal printed.
 #[derive(Serialize, Deserialize)]
 pub enum ToolCacheUse {
     /// It reads and updates the cache. This is for the render that is published.
     Own(ToolCacheSettings),
-    /// It works on a copy of Helm's entries. So it sees the random values that charts gave the env, and changes nothing.
+    /// It works on a copy of Helm's entries, and changes nothing.
     CopyOf(ToolCacheSettings),
 }
 
@@ -82,7 +96,10 @@ pub struct CompareJob {
     pub options: diff::Options,
     /// The format of [`Comparison::text`]. With `None`, only the counts are wanted.
     pub format: Option<diff::Format>,
+    /// For `current`, and for the child's failures.
     pub mask: Mask,
+    /// For `next`. If that was rendered without the secret values, masking them would confirm a guess at one.
+    pub next_mask: Mask,
 }
 
 /// What a child sends.
@@ -114,6 +131,7 @@ pub struct RenderedFiles {
     /// The folder on the target branch, from the repository root.
     pub path: String,
     pub inputs: Inputs,
+    pub draws: DrawRecords,
     /// For comparing these files without publishing them: fresh ciphertext and placeholders then count as no change.
     pub preview_options: diff::Options,
 }

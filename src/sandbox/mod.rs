@@ -16,13 +16,14 @@ mod slots;
 pub use self::child::serve;
 use self::error::unavailable;
 pub use self::job::{
-    CheckedRender, CompareJob, Comparison, RenderJob, RenderedFiles, SUBCOMMAND, Secrets, ToolCacheUse,
+    CheckedRender, CompareJob, Comparison, Keep, RenderJob, RenderedFiles, SUBCOMMAND, Secrets, ToolCacheUse,
 };
 use self::job::{Job, Message};
 use self::process::Process;
 pub use self::slots::{Limits, Slots};
 use crate::base::failure::{Failure, Result};
 use crate::diff;
+pub use crate::pipeline::Earlier;
 use crate::publish::Inventory;
 use crate::telemetry::Stage;
 use crate::validate::{Report, kubeconform};

@@ -92,7 +92,13 @@ export interface HelmRelease {
   readonly releaseName?: string | undefined
   readonly namespace?: string | undefined
   readonly extraOpts?: readonly string[] | undefined
+  readonly includeCrds?: boolean | undefined
+  readonly skipTests?: boolean | undefined
   readonly minVersion?: string | undefined
+  /** That of the render context. */
+  readonly k8sVersion?: string | undefined
+  /** Tells releases of one chart, name and namespace apart, so that each draws random values of its own. */
+  readonly copy: number
 }
 /**
  * The text of each document, starting with `---`. The host applies `toJSON`, Map and Set in `values`.

@@ -29,9 +29,12 @@ impl Chart {
         format!("{}@{}", self.chart, self.version)
     }
 
+    pub fn sha256(&self) -> &str {
+        without_algorithm(&self.digest)
+    }
+
     fn verify(&self, archive: &[u8]) -> Result<()> {
-        let (expected, actual) =
-            (format!("sha256:{}", without_algorithm(&self.digest)), format!("sha256:{}", sha256_hex(archive)));
+        let (expected, actual) = (format!("sha256:{}", self.sha256()), format!("sha256:{}", sha256_hex(archive)));
         if expected == actual {
             return Ok(());
         }

@@ -40,12 +40,14 @@ const WITH_FILES: [&str; 3] = ["--values", "-f", "--set-file"];
 
 pub struct Prepared {
     pub arguments: Vec<OsString>,
+    /// The arguments that set values. The contents of value files are not among them.
+    pub values: Vec<String>,
     /// False if some option may make helm read what we do not know of, so that its output cannot be reused.
     pub are_understood: bool,
 }
 
 pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<Prepared> {
-    let mut prepared = Prepared { arguments: Vec::new(), are_understood: true };
+    let mut prepared = Prepared { arguments: Vec::new(), values: Vec::new(), are_understood: true };
     let mut options = options.iter().map(String::as_str);
     while let Some(option) = options.next() {
         let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
@@ -53,17 +55,19 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
             let list = attached.or_else(|| options.next()).unwrap_or_default();
             prepared.are_understood &= !list.contains("://");
             prepared.arguments.extend([name.into(), files(dir, name, list)?]);
+            prepared.values.extend((name == "--set-file").then(|| list.to_owned()));
             continue;
         }
         prepared.arguments.push(option.into());
         if WITH_VALUE.contains(&name) {
-            if attached.is_none()
-                && let Some(value) = options.next()
-            {
-                prepared.arguments.push(value.into());
+            let separate = if attached.is_none() { options.next() } else { None };
+            prepared.arguments.extend(separate.map(OsString::from));
+            if name.starts_with("--set") || matches!(name, "--namespace" | "-n") {
+                prepared.values.push(format!("{name}={}", attached.or(separate).unwrap_or_default()));
             }
         } else if !SWITCHES.contains(&name) {
             prepared.are_understood = false;
+            prepared.values.push(option.to_owned());
             if world.confinement().is_some() {
                 let allowed = [&SWITCHES[..], &WITH_VALUE, &WITH_FILES].concat().join(" ");
                 let message = format!("extraOpts may not hold {name:?} in the controller");

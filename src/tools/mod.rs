@@ -1,9 +1,12 @@
 //! The programs that konfig runs: helm, sops, kubeseal, kubeconform and a project's own commands.
 
 mod cache;
+mod chart_survey;
 pub mod charts;
+pub mod draws;
 pub mod helm;
 mod helm_options;
+mod helm_output;
 pub mod kubeconform;
 mod process;
 pub mod secrets;
@@ -14,6 +17,7 @@ use std::sync::Arc;
 
 use self::cache::ToolCache;
 use self::charts::Archives;
+use self::draws::{Draws, KeptValues};
 use crate::config::{Config, Overrides};
 use crate::world::World;
 
@@ -22,16 +26,26 @@ pub struct Tools {
     pub world: Arc<World>,
     pub archives: Archives,
     pub cache: ToolCache,
+    pub draws: Draws,
+    /// `helm.kubeVersion` of konfig.json.
+    kube_version: Option<String>,
 }
 
 impl Tools {
-    pub fn new(world: Arc<World>, config: &Config) -> Arc<Self> {
+    pub fn new(world: Arc<World>, config: &Config, kept: KeptValues) -> Arc<Self> {
         let surroundings = &world.surroundings;
         let chart_cache = match world.confinement() {
             Some(confinement) => confinement.chart_cache.clone(),
             None => config.helm_cache(Overrides { variables: &surroundings.variables, cwd: &surroundings.start }),
         };
         let cache = ToolCache::new(surroundings.tool_cache.clone());
-        Arc::new(Tools { world, archives: Archives::new(chart_cache), cache })
+        let kube_version = config.kube_version().map(str::to_owned);
+        Arc::new(Tools {
+            world,
+            archives: Archives::new(chart_cache),
+            cache,
+            draws: Draws::keeping(kept),
+            kube_version,
+        })
     }
 }

@@ -3,9 +3,10 @@
 use std::process::Command;
 
 use super::Tools;
-use super::process;
 use super::sops_rules::Rules;
 use super::tool_dir::ToolDir;
+use super::{draws, process};
+use crate::base::digest::Digest;
 use crate::base::failure::{Failure, Result};
 use crate::manifest::yaml::{self, Dialect};
 use crate::world::World;
@@ -98,7 +99,7 @@ pub fn sops_encrypt(
     command.args(recipients).arg("/dev/stdin");
     dir.inputs.add(rules.as_ref().map(Rules::text).unwrap_or_default());
     let input = dir.inputs.add(plaintext).add(recipients.join(" ")).add([u8::from(data_only)]);
-    tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
+    encrypt(tools, &mut command, plaintext, input, Digest::new())
 }
 
 /// For a recipient `age1<name>1…`, sops runs the program `age-plugin-<name>`. `list` has commas between its recipients.
@@ -122,8 +123,25 @@ pub fn kubeseal(tools: &Tools, plaintext: &str, certificate: &str, scope: &str) 
     let certificate = dir.file(certificate)?;
     let mut command = dir.command()?;
     command.arg("--cert").arg(certificate).args(["--scope", scope, "--format", "yaml"]);
-    let input = dir.inputs.add(plaintext).add(scope);
-    tools.cache.get_or_encrypt(input, || process::non_blank_output(&mut command, plaintext))
+    dir.contents.add(scope);
+    encrypt(tools, &mut command, plaintext, dir.inputs.add(plaintext).add(scope), dir.contents)
+}
+
+/// Runs `command`, and gives its output with the ciphertext that is to be kept. `input` covers all that the program is
+/// given, and `recipients` whatever decides who can decrypt and does not show in the output.
+fn encrypt(
+    tools: &Tools,
+    command: &mut Command,
+    plaintext: &str,
+    input: &Digest,
+    mut recipients: Digest,
+) -> Result<String> {
+    let output = tools.cache.get_or_encrypt(input, || process::non_blank_output(command, plaintext))?;
+    // The caller reports output that is no YAML, in its own terms.
+    let Ok(fresh) = yaml::parse_all(&output, Dialect::Core) else { return Ok(output) };
+    let draw = draws::of_ciphertext(input, recipients.add(plaintext), fresh.clone());
+    let settled = tools.draws.settle(&tools.cache, draw);
+    Ok(if settled.values() == fresh { output } else { draws::text_of(&settled) })
 }
 
 /// Notes which objects get new ciphertext on each run, so that a preview does not show that as a change.

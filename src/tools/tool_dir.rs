@@ -28,6 +28,8 @@ pub struct ToolDir<'a> {
     copies: usize,
     /// A digest of the program and of each file that it is given. With its arguments added, this is the cache key.
     pub inputs: Digest,
+    /// A digest of those files alone, which stays the same when the program is upgraded.
+    pub contents: Digest,
     program: &'static str,
 }
 
@@ -40,7 +42,7 @@ impl<'a> ToolDir<'a> {
         world.files.update(|inputs| {
             inputs.programs.insert(program.to_owned(), fingerprint);
         });
-        ToolDir { world, folder: OnceCell::new(), copies: 0, inputs, program }
+        ToolDir { world, folder: OnceCell::new(), copies: 0, inputs, contents: Digest::new(), program }
     }
 
     /// For confined code the program gets an empty folder as its home, and only the variables meant for tools.
@@ -60,6 +62,7 @@ impl<'a> ToolDir<'a> {
         let located = self.world.locate(path);
         let content = self.world.files.read(&located);
         self.inputs.add(content.as_deref().unwrap_or_default());
+        self.contents.add(content.as_deref().unwrap_or_default());
         if self.world.confinement().is_none() && self.world.surroundings.source.is_disk() {
             return Ok(if path.starts_with('-') { format!("./{path}") } else { path.to_owned() }.into());
         }
@@ -72,6 +75,11 @@ impl<'a> ToolDir<'a> {
         let copy = self.write(&format!("input-{}.{extension}", self.copies), &content)?;
         self.copies += 1;
         Ok(copy.into())
+    }
+
+    /// Whether the program has been given any file of the project.
+    pub fn has_files(&self) -> bool {
+        self.contents.bytes() != Digest::new().bytes()
     }
 
     fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {

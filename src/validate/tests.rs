@@ -29,6 +29,7 @@ fn render_of(object: Json) -> Rendered {
         modules: Vec::new(),
         edition: Default::default(),
         warnings: Default::default(),
+        draws: Vec::new(),
         encrypted: Vec::new(),
         inputs: Inputs::default(),
         out_dir: "/out".into(),

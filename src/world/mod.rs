@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-pub use self::surroundings::{Confinement, Observer, RenderContext, Surroundings, ToolCacheSettings, Trust};
+pub use self::surroundings::{Confinement, Observer, Quiet, RenderContext, Surroundings, ToolCacheSettings, Trust};
 use crate::base::edition::Edition;
 use crate::base::failure::Failure;
 use crate::base::lock;

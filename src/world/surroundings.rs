@@ -94,6 +94,8 @@ pub struct ToolCacheSettings {
     pub salt: Vec<u8>,
     /// Also keep what sops and kubeseal encrypted. The salt must then be secret, or plaintext could be guessed.
     pub ciphertext: bool,
+    /// Also give out what charts drew at random, which may be passwords.
+    pub random_values: bool,
 }
 
 /// Is told what happens during a render. Secret values have been masked in the text that it gets.
@@ -105,3 +107,8 @@ pub trait Observer: Send + Sync {
         Box::new(())
     }
 }
+
+/// The observer of a render whose logs and warnings would only repeat those of another.
+pub struct Quiet;
+
+impl Observer for Quiet {}

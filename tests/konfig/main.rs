@@ -2,6 +2,7 @@
 
 mod build;
 mod build_inputs;
+mod charts;
 mod command_line;
 mod conformance;
 mod controller;
@@ -20,6 +21,7 @@ mod kubeconform;
 mod names;
 mod nulls;
 mod packages;
+mod pitfalls;
 mod render_warnings;
 mod results;
 mod runtime;

@@ -62,6 +62,7 @@ pub fn tool_cache_settings(project: &Project, context: &RenderContext) -> ToolCa
         folder: entry_path(project, context).with_extension("helm"),
         salt: Vec::new(),
         ciphertext: false,
+        random_values: true,
     }
 }
 

@@ -13,6 +13,7 @@ use crate::git::{Freshness, Repository, Snapshot};
 use crate::publish::{Promoter, PublishRequest};
 use crate::source::Inputs;
 
+#[derive(Clone)]
 pub struct Attempt<'a> {
     pub env: &'a KonfigEnv,
     pub services: &'a Services,

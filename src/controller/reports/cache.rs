@@ -92,6 +92,7 @@ mod tests {
                 app_folders: Vec::new(),
                 path: label?.to_owned(),
                 inputs: Default::default(),
+                draws: Default::default(),
                 preview_options: Default::default(),
             };
             Ok(CheckedRender { output, validation: Default::default(), graph: Default::default() })

@@ -10,12 +10,12 @@ use super::{Quota, Reports};
 use crate::api::{KonfigEnv, Mode, PUBLISHED, RENDERED, VALIDATED};
 use crate::base::failure::{Failure, Kind};
 use crate::controller::services::Services;
-use crate::controller::services::jobs::{self, Purpose};
+use crate::controller::services::jobs::{self, Purpose, RenderRequest};
 use crate::controller::services::variables::Variables;
 use crate::diff;
 use crate::git::{Freshness, Revision, Snapshot};
 use crate::publish::{Files, RenderedCommit};
-use crate::sandbox::{self, CheckedRender, CompareJob};
+use crate::sandbox::{self, CheckedRender, CompareJob, Keep};
 use crate::telemetry::Stage;
 
 const HISTORY_LENGTH: usize = 20;
@@ -46,28 +46,51 @@ impl Reports {
 impl Request<'_> {
     pub async fn diff(&self, format: diff::Format) -> Result<String> {
         let (current, next, options) = if self.is_about_pending_change() {
-            let output = &self.render().await?.output;
+            let output = &self.render_keeping_values().await?.output;
             let current = self.services.files_replaced_by(self.env, output, FRESHNESS).await?;
             (current, output.files.clone(), output.preview_options.clone())
         } else {
-            let (before, after) = self.last_published().await?;
-            (before, after, diff::Options::default())
+            self.last_published().await?
         };
-        // Even a preview that got no values is masked with them, as the files on the branch may hold one.
+        // Even for a preview that got no values, the files on the branch may hold one.
         let mask = jobs::mask(&self.variables().await?);
-        let job = CompareJob { current, next, options, format: Some(format), mask };
+        let next_mask = if self.gets_secrets() { mask.clone() } else { jobs::mask(&Variables::default()) };
+        let job = CompareJob { current, next, options, format: Some(format), mask, next_mask };
         Ok(sandbox::compare(&self.reports.comparison_slots, job).await?.text.unwrap_or_default())
     }
 
     pub async fn render(&self) -> Result<Arc<CheckedRender>> {
-        let source = Stage::Fetch.run(self.fetch(&self.revision()?)).await?;
-        let variables = self.variables().await?;
+        let (source, variables) = self.inputs().await?;
+        self.render_or_recall(&self.render_request(&source, &variables), None).await
+    }
+
+    /// The render, with the random values and the ciphertext that publishing it would keep.
+    async fn render_keeping_values(&self) -> Result<Arc<CheckedRender>> {
+        let (source, variables) = self.inputs().await?;
+        let request = self.render_request(&source, &variables);
+        let fresh = self.render_or_recall(&request, None).await?;
+        match self.services.values_to_keep(&request, &fresh.output, FRESHNESS).await? {
+            None => Ok(fresh),
+            keep => self.render_or_recall(&request, keep).await,
+        }
+    }
+
+    async fn inputs(&self) -> Result<(Snapshot, Variables)> {
+        Ok((Stage::Fetch.run(self.fetch(&self.revision()?)).await?, self.variables().await?))
+    }
+
+    fn render_request<'r>(&'r self, source: &'r Snapshot, variables: &'r Variables) -> RenderRequest<'r> {
+        let (purpose, slots) = (self.purpose(), &self.quota.slots);
+        RenderRequest { purpose, slots, env: self.env, source, variables, since: Instant::now() }
+    }
+
+    async fn render_or_recall(&self, request: &RenderRequest<'_>, keep: Option<Keep>) -> Result<Arc<CheckedRender>> {
+        let key = self.cache_key(request, keep.as_ref());
         let render = async {
             let _permit = self.quota.renders.try_acquire().map_err(|_| ReportError::Busy)?;
-            let slots = &self.quota.slots;
-            Ok(self.services.render(self.purpose(), slots, self.env, &source, &variables, Instant::now()).await?)
+            Ok(self.services.render(request, keep).await?)
         };
-        self.reports.renders.get_or_render(self.cache_key(&source, &variables), render).await
+        self.reports.renders.get_or_render(key, render).await
     }
 
     pub async fn history(&self) -> Result<Vec<RenderedCommit>> {
@@ -87,9 +110,10 @@ impl Request<'_> {
         self.purpose().gets_secrets(self.env)
     }
 
-    fn cache_key(&self, source: &Snapshot, variables: &Variables) -> [u8; 32] {
-        let mut key = variables.request_digest(self.env);
-        key.add(source.commit.to_string()).add([u8::from(self.gets_secrets())]);
+    fn cache_key(&self, request: &RenderRequest, keep: Option<&Keep>) -> [u8; 32] {
+        let mut key = request.variables.request_digest(self.env);
+        key.add(request.source.commit.to_string()).add([u8::from(self.gets_secrets())]);
+        key.add(keep.map(|keep| serde_json::json!(keep).to_string()).unwrap_or_default());
         // Validation of one commit can change, with the cluster's CRDs or kubeconform's schemas. Once status shows that,
         // the report must not be older.
         let validated = self.env.condition(VALIDATED).filter(|_| self.purpose() == Purpose::Report);
@@ -129,11 +153,14 @@ impl Request<'_> {
         Ok(repository.fetch_for_report(revision, FRESHNESS).await?)
     }
 
-    /// The env's files before and after the rendered commit that status names.
-    async fn last_published(&self) -> Result<(Files, Files)> {
+    /// The env's files before and after the rendered commit that status names, and how to compare them.
+    async fn last_published(&self) -> Result<(Files, Files, diff::Options)> {
         let status = self.env.status.as_ref().ok_or(ReportError::NotYet)?;
         let commit = status.rendered_commit.as_ref().and_then(|commit| commit.parse().ok());
         let (Some(commit), Some(path)) = (commit, &status.path) else { return Err(ReportError::NotYet) };
-        Ok(self.services.target(self.env, path).await?.change(commit).await?)
+        let target = self.services.target(self.env, path).await?;
+        let (before, after) = target.change(commit).await?;
+        let draws = target.written_in(commit, Freshness::Any).await?.and_then(|written| written.marker.draws);
+        Ok((before, after, diff::Options::with_random(draws.unwrap_or_default().random_fields())))
     }
 }

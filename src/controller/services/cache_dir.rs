@@ -59,7 +59,12 @@ impl CacheDir {
     /// Each env has a salt of its own, so none can read the entries of another.
     pub fn tool_cache(&self, env: &KonfigEnv) -> ToolCacheSettings {
         let salt = Digest::new().add(self.salt).add(env.uid()).bytes().to_vec();
-        ToolCacheSettings { folder: self.work.join("tools").join(env.uid()), salt, ciphertext: true }
+        ToolCacheSettings {
+            folder: self.work.join("tools").join(env.uid()),
+            salt,
+            ciphertext: true,
+            random_values: true,
+        }
     }
 
     /// A path for the scratch folder of one render. The sandbox creates and removes it.

@@ -12,9 +12,9 @@ use crate::base::failure::{Kind, Result};
 use crate::base::git_url;
 use crate::base::mask::Mask;
 use crate::git::Snapshot;
-use crate::manifest::OUTPUT_VERSION;
-use crate::publish::OutputTree;
-use crate::sandbox::{self, CheckedRender, RenderJob, RenderedFiles, Secrets, Slots, ToolCacheUse};
+use crate::manifest::draw::DrawKey;
+use crate::publish::{OutputTree, Provenance, Renderer};
+use crate::sandbox::{self, CheckedRender, Keep, RenderJob, RenderedFiles, Secrets, Slots, ToolCacheUse};
 use crate::source::Inputs;
 use crate::validate;
 use crate::world::{Confinement, RenderContext, ToolCacheSettings};
@@ -77,20 +77,27 @@ impl Purpose {
     }
 }
 
+/// What a render is made of.
+#[derive(Clone, Copy)]
+pub struct RenderRequest<'a> {
+    pub purpose: Purpose,
+    pub slots: &'a Slots,
+    pub env: &'a KonfigEnv,
+    pub source: &'a Snapshot,
+    pub variables: &'a Variables,
+    /// Validation sees the cluster's CRDs as of this time or later.
+    pub since: Instant,
+}
+
 impl Services {
-    /// Renders and validates `source` in the sandbox. Validation sees the cluster's CRDs as of `since` or later.
-    pub async fn render(
-        &self,
-        purpose: Purpose,
-        slots: &Slots,
-        env: &KonfigEnv,
-        source: &Snapshot,
-        variables: &Variables,
-        since: Instant,
-    ) -> Result<CheckedRender> {
+    /// Renders and validates in the sandbox.
+    pub async fn render(&self, request: &RenderRequest<'_>, keep: Option<Keep>) -> Result<CheckedRender> {
+        let RenderRequest { purpose, slots, env, source, variables, since } = *request;
         let job = RenderJob {
             secrets: purpose.secrets(env, variables)?,
             tool_cache: purpose.tool_cache(self.cache_dir.tool_cache(env)),
+            draw_key: draw_key(env),
+            keep,
             objects: source.objects().to_owned(),
             commit: source.commit,
             start: env.spec.source.path.clone(),
@@ -150,10 +157,25 @@ pub fn output_tree(output: &RenderedFiles) -> Result<OutputTree> {
     OutputTree::new(files, output.app_folders.iter().map(String::as_str))
 }
 
-/// The marker's `inputDigest`. Two renders with the same digest give the same output, apart from random values.
+/// The uid is random, is known to every replica, and never goes into git.
+pub fn draw_key(env: &KonfigEnv) -> DrawKey {
+    DrawKey(env.uid().to_owned())
+}
+
+pub fn provenance(env: &KonfigEnv, variables: &Variables, output: &RenderedFiles) -> Provenance {
+    let RenderedFiles { inputs, draws, .. } = output;
+    Provenance {
+        input_digest: input_digest(env, variables, inputs),
+        renderer: Renderer::of(inputs),
+        draws: draws.clone(),
+    }
+}
+
+/// The marker's `inputDigest`. Two renders with the same digest and renderer give the same output, apart from random
+/// values. Stored digests must stay comparable, so how it is made may not change.
 pub fn input_digest(env: &KonfigEnv, variables: &Variables, inputs: &Inputs) -> String {
     let mut digest = Digest::new();
-    digest.add(OUTPUT_VERSION).add(&env.spec.source.path).add(serde_json::json!(context(env)).to_string());
+    digest.add("1").add(&env.spec.source.path).add(serde_json::json!(context(env)).to_string());
     variables.add_versions_to(&mut digest);
     digest.add(inputs.digest()).hex()
 }
@@ -196,7 +218,8 @@ mod tests {
             let seen = secrets.map(|it| (it.variables["PASSWORD"].clone(), it.mask.apply("hunter2")));
             assert_eq!(seen, gets_secrets.then(|| ("hunter2".to_owned(), "<redacted>".to_owned())), "{purpose:?}");
 
-            let cache = ToolCacheSettings { folder: "/cache".into(), salt: Vec::new(), ciphertext: true };
+            let cache =
+                ToolCacheSettings { folder: "/cache".into(), salt: Vec::new(), ciphertext: true, random_values: true };
             assert_eq!(matches!(purpose.tool_cache(cache), ToolCacheUse::Own(_)), owns_cache, "{purpose:?}");
         }
     }

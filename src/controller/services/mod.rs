@@ -3,6 +3,7 @@
 mod cache_dir;
 pub mod cluster;
 mod crds;
+mod draws;
 pub mod jobs;
 pub mod references;
 pub mod repositories;

@@ -15,12 +15,13 @@ use crate::base::mask::Mask;
 const STRUCTURE: &str = "true false null apiVersion metadata stringData encryptedData secretTemplates \
     kind: Secret kind: SopsSecret kind: SealedSecret kubectl.kubernetes.io/last-applied-configuration annotations";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Variables {
     /// In the order of the spec.
     sources: Vec<Source>,
 }
 
+#[derive(Clone)]
 struct Source {
     is_secret: bool,
     prefix: String,

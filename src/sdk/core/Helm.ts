@@ -5,6 +5,7 @@ import { type Effect, map, try as attempt } from "../effect/Effect.ts"
 import type { HelmDigestMismatch } from "./errors.ts"
 import { at, callSite } from "./internal/call-site.ts"
 import { fromHost, hostCall } from "./internal/host.ts"
+import { checked, type Known } from "./internal/options.ts"
 import { make, type Manifest, type RawYaml } from "./Manifest.ts"
 
 export interface HelmReleaseOptions {
@@ -21,19 +22,49 @@ export interface HelmReleaseOptions {
   readonly namespace?: string | undefined
   /** Appended to `helm template`. */
   readonly extraOpts?: readonly string[] | undefined
+  /** Whether the CRDs in the `crds/` of the chart and its subcharts are rendered. By default only in edition 2. */
+  readonly includeCrds?: boolean | undefined
+  /** Whether the hooks for `helm test` are left out. By default only in edition 2. */
+  readonly skipTests?: boolean | undefined
   /** The oldest helm that may render this release. */
   readonly minVersion?: string | undefined
 }
 
+const KNOWN: Known<HelmReleaseOptions> = {
+  repo: true,
+  chart: true,
+  version: true,
+  digest: true,
+  values: true,
+  releaseName: true,
+  namespace: true,
+  extraOpts: true,
+  includeCrds: true,
+  skipTests: true,
+  minVersion: true
+}
+/** A chart file of `konfig helm fetch` exports these too, and projects spread that export into a release's options. */
+const KNOWN_WITH_CHART_FILE = { ...KNOWN, _konfigHelmRelease: true, id: true }
+
+/** How many releases have been defined for each chart, release name and namespace. */
+const copies = new Map<string, number>()
+
 export function release(options: HelmReleaseOptions): Manifest<RawYaml[]> {
-  const { repo, chart, version, digest, values, releaseName, namespace, extraOpts, minVersion } = options
+  checked("Helm.release", options, KNOWN_WITH_CHART_FILE)
+  const { repo, chart, version, digest, values, releaseName, namespace } = options
+  const { extraOpts, includeCrds, skipTests, minVersion } = options
   const origin = `helm:${chart}@${version}`
   const site = callSite()
-  const documents = hostCall(
-    () => helmRelease({ repo, chart, version, digest, releaseName, namespace, extraOpts, minVersion }, values),
-    (error) => at(site, error)
+  const key = `${chart} ${releaseName} ${namespace}`
+  const copy = copies.get(key) ?? 0
+  copies.set(key, copy + 1)
+  const given = { repo, chart, version, digest, releaseName, namespace, extraOpts, includeCrds, skipTests, minVersion }
+  return make((ctx) =>
+    map(
+      hostCall(() => helmRelease({ ...given, copy, k8sVersion: ctx?.k8sVersion }, values), (error) => at(site, error)),
+      (texts) => texts.map((content): RawYaml => ({ _tag: "RawYaml", content, origin }))
+    )
   )
-  return make(() => map(documents, (texts) => texts.map((content): RawYaml => ({ _tag: "RawYaml", content, origin }))))
 }
 
 interface Chart {

@@ -1,6 +1,7 @@
 //! The controller, against a real API server and a real git server.
 
 mod connecting;
+mod draws;
 mod drift;
 mod failures;
 mod faults;
@@ -14,6 +15,7 @@ mod sandbox;
 mod schema_servers;
 mod secrets;
 mod status;
+mod upgrade;
 mod validation;
 
 use serde_json::{Value, json};

@@ -130,7 +130,8 @@ fn a_change_to_one_app_keeps_all_other_ciphertext_and_random_chart_values() {
     bin.write("calls", "");
     env.await_ready(&scene.commit(&manifests(2)));
     assert_eq!(changed(), "ConfigMap-moving.yaml");
-    assert!(bin.read("calls").lines().map(|call| &call[..15]).eq(["template moving"]), "{}", bin.read("calls"));
+    // The second run shows which fields are random.
+    assert!(bin.read("calls").lines().map(|call| &call[..15]).eq(["template moving"; 2]), "{}", bin.read("calls"));
     let (_, preview) = scene.controller.get(&env.route("diff?ref=main"));
     assert_eq!(serde_json::from_str::<serde_json::Value>(&preview).unwrap()["objects"], json!([]), "{preview}");
 

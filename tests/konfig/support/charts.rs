@@ -31,13 +31,21 @@ pub struct Chart {
 
 impl Chart {
     pub fn with_template(template: &str) -> Self {
+        Self::with_files(&[("templates/all.yaml", template)])
+    }
+
+    /// Paths start at the chart's folder. Without a `Chart.yaml`, it gets one.
+    pub fn with_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Self {
         let folder = Project::empty();
         folder.write("sample/Chart.yaml", "apiVersion: v2\nname: sample\nversion: 1.0.0\n");
-        folder.write("sample/templates/all.yaml", template);
+        for (path, content) in files {
+            folder.write(&format!("sample/{}", path.as_ref()), content);
+        }
         for args in [&["package", "sample"][..], &["repo", "index", "."]] {
             Run::of(tools::command("helm").args(args).current_dir(folder.root())).succeeds();
         }
-        let archive = fs::read(folder.path("sample-1.0.0.tgz")).unwrap();
+        let archive =
+            folder.tree("").into_iter().find(|(path, _)| !path.contains('/') && path.ends_with(".tgz")).unwrap().1;
         Chart { archive, server: serve_folder(folder.root().to_owned()), _folder: folder }
     }
 
@@ -53,10 +61,13 @@ impl Chart {
 
 /// Puts a `helm` into `folder` that notes its arguments in `folder/calls` and runs the real one. Gives the `PATH` for it.
 pub fn counting_helm(folder: &Path) -> String {
-    let (script, calls) = (folder.join("helm"), folder.join("calls"));
-    let text =
-        format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec '{}' \"$@\"\n", calls.display(), tools::find("helm").display());
-    fs::write(&script, text).unwrap();
+    wrapped_helm(folder, &format!("echo \"$*\" >> '{}'\nexec \"$helm\" \"$@\"", folder.join("calls").display()))
+}
+
+/// Puts a `helm` into `folder` that is this `sh` script, in which `$helm` is the real one. Gives the `PATH` for it.
+pub fn wrapped_helm(folder: &Path, body: &str) -> String {
+    let script = folder.join("helm");
+    fs::write(&script, format!("#!/bin/sh\nhelm='{}'\n{body}\n", tools::find("helm").display())).unwrap();
     fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
     format!("{}:{}", folder.display(), tools::search_path().display())
 }

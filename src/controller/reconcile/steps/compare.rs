@@ -1,5 +1,6 @@
 //! Compares the render with what the target branch has.
 
+use super::render;
 use crate::api::reason;
 use crate::base::failure::Result;
 use crate::controller::reconcile::attempt::Attempt;
@@ -21,7 +22,8 @@ pub async fn with_inventory(
 
 /// The last step of an env in `DiffOnly` mode.
 pub async fn diff_only(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<Counts>> {
-    let counts = whoever_owns_the_path(attempt, output).await?;
+    let kept = render::keeping_values(attempt, output).await?;
+    let counts = whoever_owns_the_path(attempt, kept.as_ref().unwrap_or(output)).await?;
     let branch = &attempt.env.spec.target.branch;
     Ok(if counts.is_empty() {
         Done::saying(format!("no difference from {branch}"), counts)
@@ -43,6 +45,6 @@ async fn compare(
     options: diff::Options,
 ) -> Result<Comparison> {
     let mask = jobs::mask(&attempt.variables);
-    let job = CompareJob { current, next: output.files.clone(), options, format: None, mask };
+    let job = CompareJob { current, next: output.files.clone(), options, format: None, next_mask: mask.clone(), mask };
     sandbox::compare(&attempt.services.comparison_slots, job).await
 }

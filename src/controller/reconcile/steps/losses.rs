@@ -1,12 +1,12 @@
 //! Works out what publishing a render would delete: from the branch as it is, and from what the env published last, if
 //! the branch no longer has that. The cluster may well still run the latter.
 
-use super::compare;
+use super::{compare, render};
 use crate::base::failure::Result;
 use crate::controller::reconcile::attempt::Attempt;
 use crate::controller::reconcile::outcome::OnBranch;
 use crate::controller::reconcile::step::Done;
-use crate::controller::services::jobs::{self, Purpose};
+use crate::controller::services::jobs::{self, Purpose, RenderRequest};
 use crate::controller::services::retry::Retry;
 use crate::diff::Counts;
 use crate::git::Revision;
@@ -58,10 +58,11 @@ async fn in_commit(attempt: &Attempt<'_>, output: &RenderedFiles, last: &Publica
 /// What the published source commit gives under today's spec, which is the best guess that is left. `None` if that
 /// commit is gone too, or no longer renders.
 async fn rendered_again(attempt: &Attempt<'_>, last: &Publication) -> Result<Option<Inventory>> {
-    let Attempt { env, services, repository, variables, since, .. } = attempt;
+    let Attempt { services, repository, .. } = attempt;
     let revision = Revision::Commit(last.source_commit.to_string());
     let Some(source) = repository.find(&revision, attempt.freshness()).await? else { return Ok(None) };
-    match services.render(Purpose::Report, &services.render_slots, env, &source, variables, *since).await {
+    let request = RenderRequest { purpose: Purpose::Report, source: &source, ..render::request(attempt) };
+    match services.render(&request, None).await {
         Ok(render) => Ok(Some(render.output.inventory)),
         Err(failure) if Retry::of(&failure).is_transient() => Err(failure),
         Err(_) => Ok(None),

@@ -8,6 +8,7 @@ mod losses;
 mod publish;
 mod render;
 mod survey;
+mod upgrade;
 mod warn;
 
 use std::sync::Arc;
@@ -22,8 +23,9 @@ use super::mandate::Mandate;
 use super::outcome::{Outcome, RenderSummary, Stopped};
 use super::step::{Done, Step};
 use crate::api::Mode;
-use crate::base::failure::Kind;
+use crate::base::failure::{Kind, Result};
 use crate::controller::services::jobs;
+use crate::publish::Plan;
 use crate::sandbox::RenderedFiles;
 use crate::validate::Issue;
 
@@ -46,17 +48,11 @@ pub async fn render_and_publish(attempt: &Attempt<'_>, outcome: &mut Outcome) ->
     let render = outcome.record(Step::Render, render::render(attempt).await)?;
     let dropped = guard::dropped(&render.validation);
     let output = outcome.record(Step::Validate, render::require_valid(attempt.env, render))?;
-    let summary = RenderSummary {
-        path: output.path.clone(),
-        files: output.files.len(),
-        inventory: output.inventory.encode(&jobs::mask(&attempt.variables)),
-        inputs: output.inputs.clone(),
-    };
-    outcome.render = Some(Arc::new(summary));
+    outcome.render = Some(summary_of(attempt, &output));
     outcome.target_tip = outcome.record(Step::FetchTarget, fetch::target_tip(attempt).await.map(Done::silently))?;
 
     match attempt.env.spec.mode {
-        Mode::Publish => publish_output(attempt, &output, &dropped, &standing, outcome).await,
+        Mode::Publish => publish_output(attempt, output, &dropped, &standing, outcome).await,
         Mode::DiffOnly => {
             outcome.change = Some(outcome.record(Step::Compare, compare::diff_only(attempt, &output).await)?);
             Ok(())
@@ -66,12 +62,14 @@ pub async fn render_and_publish(attempt: &Attempt<'_>, outcome: &mut Outcome) ->
 
 async fn publish_output(
     attempt: &Attempt<'_>,
-    output: &RenderedFiles,
+    mut output: RenderedFiles,
     dropped: &[Issue],
     standing: &Standing,
     outcome: &mut Outcome,
 ) -> Result<(), Stopped> {
-    let planned = publish::plan(attempt, output).await;
+    let planned = plan_keeping_values(attempt, &mut output).await;
+    let output = &output;
+    outcome.render = Some(summary_of(attempt, output));
     if planned.as_ref().is_err_and(|failure| failure.kind() == Kind::AdoptionHeld) {
         // Whoever decides whether to adopt the path needs to see what that would change.
         let counts = compare::whoever_owns_the_path(attempt, output).await;
@@ -107,4 +105,26 @@ async fn publish_output(
     outcome.target_tip = Some(published.commit);
     outcome.published = Some(Arc::new(published));
     Ok(())
+}
+
+/// Plans the commit, and gives `output` the random values and the ciphertext that are published.
+async fn plan_keeping_values(attempt: &Attempt<'_>, output: &mut RenderedFiles) -> Result<Done<Plan>> {
+    // This shows that the env has a right to the path, and so to the values there.
+    let plan = publish::plan(attempt, output).await?;
+    let has_branch_moved = Box::pin(upgrade::publish_alone(attempt, &plan.value, output)).await?;
+    match render::keeping_values(attempt, output).await? {
+        Some(kept) => *output = kept,
+        None if has_branch_moved => {}
+        None => return Ok(plan),
+    }
+    publish::plan(attempt, output).await
+}
+
+fn summary_of(attempt: &Attempt<'_>, output: &RenderedFiles) -> Arc<RenderSummary> {
+    Arc::new(RenderSummary {
+        path: output.path.clone(),
+        files: output.files.len(),
+        inventory: output.inventory.encode(&jobs::mask(&attempt.variables)),
+        inputs: output.inputs.clone(),
+    })
 }

@@ -14,9 +14,9 @@ use crate::telemetry::Stage;
 pub async fn plan(attempt: &Attempt<'_>, output: &RenderedFiles) -> Result<Done<Plan>> {
     let request = attempt.publish_request(&output.path).await?;
     let tree = jobs::output_tree(output)?;
-    let input_digest = jobs::input_digest(attempt.env, &attempt.variables, &output.inputs);
+    let provenance = jobs::provenance(attempt.env, &attempt.variables, output);
     let is_gone = |owner| attempt.services.cluster.is_gone(owner);
-    let plan = publish::plan(request, tree, input_digest, &output.inputs, attempt.freshness(), is_gone).await?;
+    let plan = publish::plan(request, tree, provenance, &output.inputs, attempt.freshness(), is_gone).await?;
     // This holds until the push, which goes ahead only while the folder has the same marker.
     if let Some(marker) = plan.replaced_marker() {
         fetch::require_not_older_than(attempt, marker).await?;
