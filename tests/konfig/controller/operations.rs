@@ -16,6 +16,15 @@ fn leads(controller: &Controller) -> bool {
     controller.metric("konfig_leader") == 1.0
 }
 
+/// The path of the Lease that the replica holds.
+pub fn lease_of(replica: &Controller) -> Option<String> {
+    let (api, own) = ("/apis/coordination.k8s.io/v1", format!("@127.0.0.1:{}", replica.port));
+    let is_own = |lease: &&Value| lease["spec"]["holderIdentity"].as_str().is_some_and(|holder| holder.ends_with(&own));
+    let leases = replica.cluster.get(&format!("{api}/leases"));
+    let metadata = &leases["items"].as_array()?.iter().find(is_own)?["metadata"];
+    Some(format!("{api}/namespaces/{}/leases/{}", metadata["namespace"].as_str()?, metadata["name"].as_str()?))
+}
+
 /// How often the API server has been asked to `verb` a `resource`.
 fn requests(cluster: &Cluster, verb: &str, resource: &str) -> u64 {
     let metrics = cluster.get("/metrics");
@@ -75,16 +84,7 @@ fn a_leader_that_loses_its_lease_ends_the_work_in_hand() {
     scene.commit("{ for (;;) {} }");
     until("the render to begin", || !renders_of(&scene.controller).is_empty());
 
-    let cluster = scene.controller.cluster;
-    let own = format!("@127.0.0.1:{}", scene.controller.port);
-    let is_own = |lease: &&Value| lease["spec"]["holderIdentity"].as_str().is_some_and(|holder| holder.ends_with(&own));
-    let leases = cluster.get("/apis/coordination.k8s.io/v1/leases");
-    let lease = &leases["items"].as_array().unwrap().iter().find(is_own).unwrap()["metadata"];
-    let path = format!(
-        "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
-        lease["namespace"].as_str().unwrap(),
-        lease["name"].as_str().unwrap()
-    );
+    let (cluster, path) = (scene.controller.cluster, lease_of(&scene.controller).unwrap());
     // Nobody renews the Lease for its new holder, so it must last, or the controller would soon take it back.
     cluster.patch(&path, &json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}}));
     until("the work to end", || !leads(&scene.controller) && renders_of(&scene.controller).is_empty());
