@@ -73,7 +73,7 @@ fn compare_with_baseline(project: &Project, context: &RenderContext) -> Result<R
     }
     let right = rendered.texts();
     Report::check_syntax(&left, &right)?;
-    Ok(Report::new(&left, &right, &Options::with_random(rendered.random_fields())))
+    Ok(Report::new(&left, &right, &Options::for_render(&rendered)))
 }
 
 /// Reads the cluster's own folder if the baseline has one. Otherwise it reads the env's folder, without the folders of
@@ -116,5 +116,5 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
         }
         Err(failure) => return Err(Failure::new(&failure.tag, format!("cannot render {revision}")).caused_by(failure)),
     };
-    Ok(Report::new(&left, &rendered.texts(), &Options::with_random(rendered.random_fields())))
+    Ok(Report::new(&left, &rendered.texts(), &Options::for_render(&rendered)))
 }

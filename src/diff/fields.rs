@@ -135,7 +135,7 @@ impl Comparer {
 
     /// Aligns equal items first, so that one insertion does not make all later items differ.
     fn unnamed_items(&mut self, left: &[Value], right: &[Value]) {
-        let [old, new] = [left, right].map(|items| items.iter().map(yaml::serialize).collect::<Vec<_>>());
+        let [old, new] = [left, right].map(|items| items.iter().map(yaml::serialize_with_nulls).collect::<Vec<_>>());
         for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline)) {
             let (tag, mut old, mut new) = step.as_tag_tuple();
             if tag == DiffTag::Equal {

@@ -57,6 +57,6 @@ fn push_document(lines: &mut Vec<String>, document: &Document) {
 fn push_sides(lines: &mut Vec<String>, left: &Value, right: &Value, indent: &str) {
     for (name, value) in [("left", left), ("right", right)] {
         lines.push(format!("{indent}{name}:"));
-        lines.extend(yaml::serialize(value).lines().map(|line| format!("{indent}  {line}")));
+        lines.extend(yaml::serialize_with_nulls(value).lines().map(|line| format!("{indent}  {line}")));
     }
 }

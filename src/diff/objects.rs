@@ -77,7 +77,7 @@ pub struct Side<'a>(Vec<ObjectInFile<'a>>);
 
 struct ObjectInFile<'a> {
     file: &'a str,
-    /// The object without nulls and Helm's metadata, and with a token in place of each secret value.
+    /// The object as [`Redaction`] leaves it, but with a token in place of each secret value.
     object: Value,
     /// The pointers to the fields that a chart drew at random.
     random_fields: &'a [String],
@@ -90,9 +90,9 @@ impl ObjectInFile<'_> {
 }
 
 impl<'a> Side<'a> {
-    pub fn add(&mut self, file: &'a str, documents: Vec<Value>, random_fields: &'a [String]) {
+    pub fn add(&mut self, file: &'a str, documents: Vec<Value>, redaction: Redaction, random_fields: &'a [String]) {
         for mut object in list::objects(documents) {
-            Redaction::default().normalize(&mut object);
+            redaction.normalize(&mut object);
             secrets::tokenize(&mut object);
             self.0.push(ObjectInFile { file, object, random_fields });
         }
@@ -188,7 +188,13 @@ fn changed(old: &ObjectInFile, new: &ObjectInFile, comparer: &mut Comparer) -> O
     }
     let mut change = ObjectChange::of(new, Change::Changed);
     change.fields = fields;
-    change.risks = risks::of_edit(&old.object, &new.object);
+    // To the API server, a null in a field that cannot change is the same as no such member.
+    let [from, to] = [old, new].map(|found| {
+        let mut object = found.object.clone();
+        object.drop_nulls();
+        object
+    });
+    change.risks = risks::of_edit(&from, &to);
     let is_renewed = |field: &String| {
         pointer::get(&old.object, field).is_some_and(|was| pointer::get(&new.object, field).is_some_and(|is| is != was))
     };
@@ -209,7 +215,7 @@ fn removed(old: &ObjectInFile) -> ObjectChange {
 }
 
 fn added(new: &ObjectInFile) -> ObjectChange {
-    let whole = yaml::serialize(&secrets::redact_tokens(&new.object));
+    let whole = yaml::serialize_with_nulls(&secrets::redact_tokens(&new.object));
     let mut lines = whole.split_inclusive('\n');
     let mut start: String = lines.by_ref().take(NEW_OBJECT_LINES).collect();
     let rest = lines.count();

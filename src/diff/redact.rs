@@ -10,6 +10,8 @@ pub const REDACTED: &str = "<redacted>";
 pub struct Redaction {
     /// Turns strings that spell a number into numbers, so that `"80"` equals `80`. Labels and annotations are exempt.
     pub normalize_numerics: bool,
+    /// Null members stay, for output in which they are written on purpose.
+    pub keeps_nulls: bool,
 }
 
 impl Redaction {
@@ -35,7 +37,7 @@ impl Redaction {
                 }
             }
             Value::Object(map) => {
-                map.retain(|_, member| !member.is_null());
+                map.retain(|_, member| self.keeps_nulls || !member.is_null());
                 if map.get("kind").and_then(Value::as_str) == Some("Secret") {
                     on_secret(map);
                 }
@@ -45,7 +47,7 @@ impl Redaction {
                         self.walk(member, Some(key), on_secret);
                         return true;
                     }
-                    Redaction { normalize_numerics: false }.walk(member, Some(key), on_secret);
+                    Redaction { normalize_numerics: false, ..self }.walk(member, Some(key), on_secret);
                     let Some(entries) = member.as_object_mut() else { return true };
                     entries.retain(|name, value| !is_added_by_helm(key, name, value));
                     // Empty labels or annotations are dropped, so that they equal absent ones.

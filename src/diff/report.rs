@@ -8,6 +8,7 @@ use super::counts::Counts;
 use super::objects::{self, ObjectChange, Side};
 use super::structural::{self, Diff, Entry};
 use super::{Redaction, markdown, secrets, terminal};
+use crate::base::edition::Rule;
 use crate::base::failure::Result;
 use crate::manifest::Rendered;
 use crate::manifest::draw::RandomFields;
@@ -22,6 +23,8 @@ pub struct Options {
     pub(super) placeholders: bool,
     /// The fields that charts drew at random for the right side. A change to one of them is a risk.
     pub(super) random: RandomFields,
+    /// A null member differs from an absent one.
+    pub(super) keeps_nulls: bool,
 }
 
 impl Options {
@@ -29,11 +32,17 @@ impl Options {
     /// count as changes.
     pub fn for_preview(rendered: &Rendered) -> Self {
         let encrypted = rendered.encrypted.iter().cloned().collect();
-        Options { encrypted, placeholders: true, random: rendered.random_fields() }
+        Options { encrypted, placeholders: true, ..Options::for_render(rendered) }
     }
 
-    pub fn with_random(random: RandomFields) -> Self {
-        Options { random, ..Options::default() }
+    pub fn for_render(rendered: &Rendered) -> Self {
+        let keeps_nulls = rendered.edition.has(Rule::KeepNulls);
+        Options { random: rendered.random_fields(), keeps_nulls, ..Options::default() }
+    }
+
+    /// The options for what a commit changes.
+    pub fn for_commit(random: RandomFields) -> Self {
+        Options { random, keeps_nulls: true, ..Options::default() }
     }
 }
 
@@ -146,9 +155,9 @@ impl<'a> Comparison<'a> {
         let before = parse(left);
         let mut after = parse(right);
         self.uncompared += secrets::restore_old_values(&before, &mut after, options);
-        let redact = |documents: &[Value]| {
-            documents.iter().map(|document| Redaction::default().apply(document.clone(), None)).collect()
-        };
+        let redaction = Redaction { keeps_nulls: options.keeps_nulls, ..Redaction::default() };
+        let redact =
+            |documents: &[Value]| documents.iter().map(|document| redaction.apply(document.clone(), None)).collect();
         let mut entry = match (left, right) {
             (None, _) => Entry::MissingLeft { file },
             (_, None) => Entry::MissingRight { file },
@@ -156,8 +165,8 @@ impl<'a> Comparison<'a> {
         };
         secrets::hide_in_entry(&mut entry);
         self.entries.push(entry);
-        self.before.add(path, before, &[]);
-        self.after.add(path, after, options.random.get(path).map_or(&[], Vec::as_slice));
+        self.before.add(path, before, redaction, &[]);
+        self.after.add(path, after, redaction, options.random.get(path).map_or(&[], Vec::as_slice));
     }
 
     fn finish(self) -> Report {

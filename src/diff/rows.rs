@@ -125,7 +125,7 @@ fn block(value: &Value) -> String {
     match value {
         Value::String(text) if text.contains('\n') => text.clone(),
         _ if value.items().is_empty() && value.members().next().is_none() => String::new(),
-        _ => yaml::serialize(value),
+        _ => yaml::serialize_with_nulls(value),
     }
 }
 

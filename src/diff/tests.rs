@@ -294,3 +294,13 @@ fn markdown_is_cut_between_objects_and_says_how_many_are_left_out() {
     let outside = outside_fences(&markdown);
     assert!(outside.contains("4000 risk(s)") && outside.contains(&format!("{} more object(s)", 4000 - shown)));
 }
+
+#[test]
+fn a_null_that_is_written_is_a_change_but_no_risk() {
+    let claim = |spec| [object("PersistentVolumeClaim", "c", json!({"spec": spec}))];
+    let (before, after) = (claim(json!({"selector": {}})), claim(json!({"selector": {"matchLabels": null}})));
+    assert!(report(&before, &after, &Options::default()).counts.is_empty());
+    let kept = report(&before, &after, &Options::for_commit(Default::default()));
+    assert_eq!((kept.counts.changed, kept.risk_count()), (1, 0));
+    assert!(kept.format(Format::Fields).contains("spec.selector.matchLabels: null"));
+}

@@ -161,6 +161,6 @@ impl Request<'_> {
         let target = self.services.target(self.env, path).await?;
         let (before, after) = target.change(commit).await?;
         let draws = target.written_in(commit, Freshness::Any).await?.and_then(|written| written.marker.draws);
-        Ok((before, after, diff::Options::with_random(draws.unwrap_or_default().random_fields())))
+        Ok((before, after, diff::Options::for_commit(draws.unwrap_or_default().random_fields())))
     }
 }

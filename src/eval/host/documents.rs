@@ -28,9 +28,9 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
             (&Value::Array(documents)).into_js(&ctx)
         };
         "redact"(value: Js<'js>, parent_key: Option<String>, normalize_numerics: bool) =>
-            (&Redaction { normalize_numerics }.apply(read(engine, &value)?, parent_key.as_deref())).into_js(&ctx);
+            (&Redaction { normalize_numerics, keeps_nulls: false }.apply(read(engine, &value)?, parent_key.as_deref())).into_js(&ctx);
         "diffFiles"(left: TextByPath, right: TextByPath, normalize_numerics: bool) => {
-            let diff = diff::diff_files(&left, &right, Redaction { normalize_numerics });
+            let diff = diff::diff_files(&left, &right, Redaction { normalize_numerics, keeps_nulls: false });
             ctx.json_parse(diff.map_err(|failure| engine.throw(&ctx, &failure))?.json())
         };
         "formatDiff"(result: Js<'js>, format: String) => format_diff(&ctx, &read(engine, &result)?, &format);

@@ -16,7 +16,8 @@ pub async fn with_inventory(
     files: &Files,
     output: &RenderedFiles,
 ) -> Result<(Counts, Inventory)> {
-    let Comparison { counts, replaced, .. } = compare(attempt, files.clone(), output, diff::Options::default()).await?;
+    let Comparison { counts, replaced, .. } =
+        compare(attempt, files.clone(), output, diff::Options::for_commit(Default::default())).await?;
     Ok((counts, replaced.with_untouched(files, &output.files, &output.inventory)))
 }
 

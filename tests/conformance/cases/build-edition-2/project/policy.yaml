@@ -1,0 +1,7 @@
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: kiln}
+spec:
+  podSelector:
+    matchLabels:
+      trusted:
