@@ -1,10 +1,9 @@
 //! Serves modules to the engine, and maps its positions back to the files that people wrote.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::de::IgnoredAny;
 
@@ -12,7 +11,7 @@ use super::nesting;
 use super::resolve::{Resolver, unresolved};
 use super::transpile::{self, BUILT_IN, GUARDED, Import};
 use crate::base::failure::{Failure, Kind, Place, Result};
-use crate::base::text;
+use crate::base::{lock, text};
 use crate::config::json;
 use crate::sdk;
 use crate::source::{Recorder, normalize};
@@ -34,32 +33,31 @@ struct ProjectModule {
     imports: Vec<Import>,
 }
 
-/// A position in the compiled code of a project's module. Finding its place in the source compiles the module again, so
-/// that is put off until a message needs it.
+/// The project's modules by name. The name of such a module is its real path.
+type Loaded = Mutex<HashMap<String, Arc<ProjectModule>>>;
+
+/// A stack of JavaScript calls. Every manifest has one, and finding its place in the source is slow, so that is put off
+/// until a message needs it.
 pub struct Site {
-    name: String,
-    module: Arc<ProjectModule>,
-    line: u32,
-    column: usize,
+    stack: String,
+    loaded: Arc<Loaded>,
 }
 
 impl Site {
     /// Any thread may call this. The work is done on one whose stack is large enough for the parser.
     pub fn place(&self) -> Option<Place> {
-        let find = || Ok(original_place(&self.name, &self.module.source, self.line, self.column));
-        super::on_engine_thread(find, || ()).0.ok()?
+        super::on_engine_thread(|| Ok(place_in_stack(&self.loaded, &self.stack)), || ()).0.ok()?
     }
 }
 
 pub struct Modules {
     resolver: Resolver,
-    /// The project's modules by name. The name of such a module is its real path.
-    loaded: RefCell<HashMap<String, Arc<ProjectModule>>>,
+    loaded: Arc<Loaded>,
 }
 
 impl Modules {
     pub fn new(files: Arc<Recorder>) -> Self {
-        Modules { resolver: Resolver::new(files), loaded: RefCell::default() }
+        Modules { resolver: Resolver::new(files), loaded: Arc::default() }
     }
 
     /// The name of the module that `importer` means by `specifier`.
@@ -102,30 +100,17 @@ impl Modules {
             }
             _ => return Err(unresolved(name, "files other than .ts, .mts, .js, .mjs and .json are unsupported")),
         };
-        self.loaded.borrow_mut().insert(name.to_owned(), Arc::new(ProjectModule { source, imports }));
+        lock(&self.loaded).insert(name.to_owned(), Arc::new(ProjectModule { source, imports }));
         Ok(Code::Source(code))
     }
 
     /// The place in the source of the innermost frame of `stack` that lies in project code.
     pub fn place_in_stack(&self, stack: &str) -> Option<Place> {
-        self.sites_in_stack(stack).find_map(|site| site.place())
+        place_in_stack(&self.loaded, stack)
     }
 
-    /// The frames of `stack` that lie in project code, innermost first.
-    pub fn sites_in_stack(&self, stack: &str) -> impl Iterator<Item = Site> {
-        stack.lines().filter_map(|frame| {
-            let (rest, column) = frame.trim_end_matches(')').rsplit_once(':')?;
-            let (rest, line) = rest.rsplit_once(':')?;
-            let loaded = self.loaded.borrow();
-            // The frame may start with a function's name, so each `/` is tried as the start of the module's path.
-            let (name, module) = rest.match_indices('/').find_map(|(at, _)| loaded.get_key_value(&rest[at..]))?;
-            Some(Site {
-                name: name.clone(),
-                module: module.clone(),
-                line: line.parse().ok()?,
-                column: column.parse().ok()?,
-            })
-        })
+    pub fn site(&self, stack: String) -> Site {
+        Site { stack, loaded: self.loaded.clone() }
     }
 
     /// If `message` is the engine's error for a missing export, returns a failure that points at the import. The engine
@@ -138,7 +123,7 @@ impl Modules {
         } else {
             "there is no such export (a type is passed on with `export type`)"
         };
-        let mut loaded: Vec<_> = self.loaded.borrow().iter().map(|(name, it)| (name.clone(), it.clone())).collect();
+        let mut loaded: Vec<_> = lock(&self.loaded).iter().map(|(name, it)| (name.clone(), it.clone())).collect();
         loaded.sort_by(|a, b| a.0.cmp(&b.0));
         for (importer, importing) in &loaded {
             for Import { specifier, name, offset } in &importing.imports {
@@ -154,10 +139,21 @@ impl Modules {
     }
 
     fn import_place(&self, importer: &str, specifier: &str) -> Option<Place> {
-        let module = self.loaded.borrow().get(importer)?.clone();
+        let module = lock(&self.loaded).get(importer)?.clone();
         let import = module.imports.iter().find(|import| import.specifier == specifier)?;
         Some(Place::at_offset(importer, &module.source, import.offset))
     }
+}
+
+fn place_in_stack(loaded: &Loaded, stack: &str) -> Option<Place> {
+    stack.lines().find_map(|frame| {
+        let (rest, column) = frame.trim_end_matches(')').rsplit_once(':')?;
+        let (rest, line) = rest.rsplit_once(':')?;
+        // The frame may start with a function's name, so each `/` is tried as the start of the module's path.
+        let mut names = rest.match_indices('/').map(|(at, _)| &rest[at..]);
+        let (name, module) = names.find_map(|name| Some((name, lock(loaded).get(name)?.clone())))?;
+        original_place(name, &module.source, line.parse().ok()?, column.parse().ok()?)
+    })
 }
 
 fn compile(name: &str, source: &str, positions: bool) -> Result<transpile::Transpiled> {

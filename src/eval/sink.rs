@@ -66,7 +66,7 @@ impl Sink {
         object.set("applicationsFolder", Function::new(ctx.clone(), applications_folder)?)?;
         let sink = self.clone();
         let entry = move |number: usize, stack: Option<Text>| {
-            let site = stack.and_then(|stack| sink.engine.modules.sites_in_stack(&stack.0).next());
+            let site = stack.map(|Text(stack)| sink.engine.modules.site(stack));
             sink.push(Emitted::Entry { number, site });
         };
         object.set("entry", Function::new(ctx.clone(), entry)?)?;

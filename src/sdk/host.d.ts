@@ -43,6 +43,8 @@ export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "keepNulls" 
  * call of `builder` in the project's innermost frame of `stack`.
  */
 export function unknownOption(builder: string, path: string, problem: string, stack: string): void
+/** Whether `table` plainly allows all of `options`. If not, they may still be fine. */
+export function isAllKnown(options: unknown, table: object): boolean
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined
 /** Adds one module to the dependency graph, in list order. Keys are `<Kind>:<name>`. An empty `name` is the group's `provides`. */

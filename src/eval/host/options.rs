@@ -8,7 +8,7 @@ use oxc::ast::ast::CallExpression;
 use oxc::ast_visit::{Visit, walk};
 use oxc::parser::Parser;
 use oxc::span::{GetSpan, SourceType};
-use rquickjs::{Object, Result};
+use rquickjs::{Atom, Object, Result, Value};
 
 use crate::base::edition::Rule;
 use crate::base::failure::{Failure, Place};
@@ -19,6 +19,7 @@ use crate::manifest::Check;
 
 pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     functions! { exports, engine, ctx;
+        "isAllKnown"(options: Value<'js>, table: Object<'js>) => is_all_known(&options, &table);
         "nearest"(word: Text, candidates: Vec<String>) =>
             Ok(text::nearest(&word.0, candidates.iter().map(String::as_str)).map(str::to_owned));
         "unknownOption"(builder: Text, path: Text, problem: Text, stack: Text) => {
@@ -35,6 +36,37 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         };
     }
     Ok(())
+}
+
+/// Whether `table` plainly allows `options`, which may be a list of such objects. Every call of a builder asks this, so
+/// it is not left to the interpreter. `false` only means that `options.ts` must take a closer look.
+fn is_all_known<'js>(options: &Value<'js>, table: &Object<'js>) -> Result<bool> {
+    let Some(list) = options.as_array() else { return are_members_known(options, table) };
+    for item in list.as_object().values::<Value>() {
+        if !are_members_known(&item?, table)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn are_members_known<'js>(options: &Value<'js>, table: &Object<'js>) -> Result<bool> {
+    let Some(members) = options.as_object().filter(|_| !options.is_function()) else {
+        return Ok(options.is_undefined() || options.is_null());
+    };
+    for name in members.keys::<Atom>() {
+        let name = name?;
+        let rule: Value = table.get(name.clone())?;
+        if rule.is_bool() {
+            continue;
+        }
+        // A function is what a table inherits for a name such as `constructor`.
+        let Some(nested) = rule.as_object().filter(|_| !rule.is_function()) else { return Ok(false) };
+        if !is_all_known(&members.get(name)?, nested)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Where the call of `builder` around `place` starts. The engine places a call at the last thing that it computed for

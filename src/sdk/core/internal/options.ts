@@ -1,6 +1,6 @@
 // An option that is given is used or reported. Each builder passes its options through `checked`.
 
-import { hasRule, nearest, unknownOption } from "konfig:host"
+import { hasRule, isAllKnown, nearest, unknownOption } from "konfig:host"
 import { type CallSite, callSite } from "./call-site.ts"
 
 /** Marks an option that konfig.ts drops. Edition 1 keeps those bytes, so there it is reported and left out. */
@@ -66,17 +66,6 @@ interface Finding {
   readonly problem: string
 }
 
-function isAllKnown(options: unknown, table: Table): boolean {
-  if (typeof options !== "object") return !options
-  if (Array.isArray(options)) return options.every((item) => isAllKnown(item, table))
-  for (const name in options) {
-    const rule = table[name]
-    if (rule === true) continue
-    if (typeof rule !== "object" || !isAllKnown((options as Members)[name], rule)) return false
-  }
-  return true
-}
-
 function isObjects(value: unknown): boolean {
   return Array.isArray(value) ? value.every(isObjects) : typeof value === "object" || !value
 }
@@ -116,7 +105,7 @@ function inspect(options: unknown, table: Table, prefix: string, findings: Findi
  * the stack, or else pass that call as `site`.
  */
 export function checked<Options>(builder: string, options: Options, table: object, site?: CallSite): Options {
-  if (isAllKnown(options, table as Table)) return options
+  if (isAllKnown(options, table)) return options
   const findings: Finding[] = []
   const usable = inspect(options, table as Table, "", findings)
   for (const { holder, name, path, problem } of findings) {
