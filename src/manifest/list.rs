@@ -13,7 +13,8 @@ pub fn take_items(value: &mut Value) -> Option<Vec<Value>> {
     let item_kind = value.get("kind").as_str()?.strip_suffix("List")?.to_owned();
     let is_typed = !item_kind.is_empty();
     // Lists have no name, so this is a custom resource whose kind happens to end in `List`.
-    if is_typed && !value.at(&["metadata", "name"]).is_null() {
+    let name = value.at(&["metadata", "name"]);
+    if is_typed && !name.is_null() && name.as_str() != Some("") {
         return None;
     }
     let api_version = value.get("apiVersion").clone();
@@ -74,6 +75,7 @@ mod tests {
             json!({"kind": "List", "items": [
                 {"kind": "Service"},
                 {"kind": "JobList", "apiVersion": "batch/v1", "items": [{"spec": 1}, {"kind": "Pod"}]},
+                {"kind": "RoleList", "metadata": {"name": ""}, "items": [{}]},
                 {"spec": "no kind"},
             ]}),
             json!({"kind": "AllowList", "metadata": {"name": "office"}, "items": [{"kind": "Address"}]}),
@@ -83,6 +85,7 @@ mod tests {
             json!({"kind": "Service"}),
             json!({"kind": "Job", "apiVersion": "batch/v1", "spec": 1}),
             json!({"kind": "Pod", "apiVersion": "batch/v1"}),
+            json!({"kind": "Role"}),
             documents[1].clone(),
         ];
         assert_eq!(objects(documents.map(Value::from).into()), expected.map(Value::from));

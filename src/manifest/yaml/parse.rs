@@ -42,11 +42,15 @@ pub struct Document {
     /// The document as it was written, with its comments and without its markers. `None` unless that text is a block
     /// of YAML that every reader accepts as a file of its own.
     pub text: Option<String>,
+    /// The line of a second `kind`, if there is a second `metadata` too. A `---` is then missing between two objects, and
+    /// since the last of a repeated key wins, `value` lacks the first.
+    pub second_kind: Option<u32>,
 }
 
 /// Reads `text` as plain YAML, with none of the allowances that `stream.rs` makes.
 pub(super) fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Document>, ParseError> {
-    let mut reader = Reader { events: Events::new(text), dialect, anchors: HashMap::new(), copied: 0 };
+    let mut reader =
+        Reader { events: Events::new(text), dialect, anchors: HashMap::new(), copied: 0, top_keys: Vec::new() };
     let mut documents = Vec::new();
     loop {
         let start = match reader.events.next()? {
@@ -62,7 +66,10 @@ pub(super) fn read_documents(text: &str, dialect: Dialect) -> Result<Vec<Documen
             Event::DocumentEnd { offset } => text.get(start..offset),
             _ => None,
         };
-        documents.push(Document { value, line, text: written.and_then(as_file) });
+        let top_keys = std::mem::take(&mut reader.top_keys);
+        let second = |name| top_keys.iter().filter(|(key, _)| &**key == name).nth(1).map(|(_, line)| *line);
+        let second_kind = second("metadata").and(second("kind"));
+        documents.push(Document { value, line, text: written.and_then(as_file), second_kind });
     }
 }
 
@@ -79,6 +86,8 @@ struct Reader<'a> {
     anchors: HashMap<String, Value>,
     /// The bytes that anchors and aliases have copied so far.
     copied: usize,
+    /// The keys of the current document's own mapping, with their lines.
+    top_keys: Vec<(Key, u32)>,
 }
 
 impl Reader<'_> {
@@ -134,6 +143,9 @@ impl Reader<'_> {
                 event if self.is_merge_key(&event) => None,
                 event => Some(self.key(event, depth + 1)?),
             };
+            if depth == 0 {
+                self.top_keys.extend(key.clone().map(|key| (key, self.events.line())));
+            }
             let event = self.events.next()?;
             let value = self.node(event, depth + 1)?;
             match key {

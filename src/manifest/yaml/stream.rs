@@ -82,7 +82,7 @@ fn read_json_values(text: &str, dialect: Dialect) -> Result<Option<Vec<Document>
         counted = start;
         let value = read_json(&text[start..values.byte_offset()], dialect);
         let value = value.map_err(|error| ParseError { line: error.line + line - 1, ..error })?;
-        documents.push(Document { value, line, text: None });
+        documents.push(Document { value, line, text: None, second_kind: None });
     }
 }
 

@@ -39,6 +39,12 @@ impl Dropped {
         Some(Dropped { what: format!("an object of kind {kind} {problem}"), hint })
     }
 
+    /// An object whose keys were replaced by those of the next, which has its `kind` on `line`.
+    pub fn overwritten(line: u32) -> Dropped {
+        let what = format!("an object that is followed by another `kind` on line {line} and another `metadata`");
+        Dropped { what, hint: Some("put a line `---` between the two objects".to_owned()) }
+    }
+
     pub fn without_kind(value: &Value) -> Dropped {
         if value.as_object().is_none() {
             let hint =

@@ -117,8 +117,11 @@ impl<'a> Collector<'a> {
             self.world.warn(Some(Check::EmptyFile), file, &self.message(whole, "the file holds no document"));
         }
         self.warn_of_shared_mac(&documents, whole);
-        for (number, Document { value, line, text }) in (1..).zip(documents) {
+        for (number, Document { value, line, text, second_kind }) in (1..).zip(documents) {
             let within = if is_chart { whole } else { Within::Document { of: &whole, number, line } };
+            if let Some(line) = second_kind {
+                self.dropped(Dropped::overwritten(line), within)?;
+            }
             // A Kubernetes object is never a sequence, so unlike an array in code, this is not opened.
             if value.items().is_empty() {
                 self.value(value, text, within, depth + 1)?;

@@ -81,7 +81,7 @@ function mergePolicies(base: SyncPolicy, over: SyncPolicy): SyncPolicy {
 function clusterOf(destination: Destination | undefined): Destination | undefined {
   const { server, name } = destination ?? {}
   if (name && !server) return { name }
-  return typeof server === "string" ? { server } : undefined
+  return server === undefined || server === null ? undefined : { server }
 }
 
 /** Where Argo CD puts those of the app's objects that have no namespace. */

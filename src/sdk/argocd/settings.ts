@@ -98,14 +98,23 @@ export const APPLICATION: Known<Application> = {
   ...SETTINGS
 }
 
-const ambiguous = new WeakSet<Destination>()
+const reported = new WeakSet<Destination>()
 
-/** Argo CD refuses a destination with both a server and a name. konfig.ts takes the server, and so do we. */
+/** The path and the problem, if the Application would not get the cluster that `destination` is meant to name. */
+function flawOf(destination: Destination): readonly [path: string, problem: string] | undefined {
+  if (Array.isArray(destination)) return ["destination", "must hold one object, not a list"]
+  const { server, name } = destination
+  // Argo CD refuses a destination with both. konfig.ts takes the server, and so do we.
+  if (server && name) return ["destination.name", `is ignored, since "server" is given too; give one of them`]
+  return !server && name === "" ? ["destination.name", "is empty, so it names no cluster"] : undefined
+}
+
 export function checkDestination(builder: string, prefix: string, settings: Settings, site?: CallSite): void {
   const destination = settings?.destination
-  if (!destination?.server || !destination.name || ambiguous.has(destination)) return
-  reportOption(builder, `${prefix}destination.name`, `is ignored, since "server" is given too; give one of them`, site)
-  ambiguous.add(destination)
+  const flaw = destination && flawOf(destination)
+  if (!flaw || reported.has(destination)) return
+  reportOption(builder, prefix + flaw[0], flaw[1], site)
+  reported.add(destination)
 }
 
 /**

@@ -92,7 +92,7 @@ function web(options: WebOptions): WebObjects {
     }
   )
   const front = serviceFor({ app: name }, {
-    ...service,
+    ...pick<Tuning<K8s.ServiceSpec>>(service, SERVICE),
     name,
     namespace,
     labels: { ...labels, ...service.labels },
@@ -102,7 +102,8 @@ function web(options: WebOptions): WebObjects {
   const route = options.ingress
   if (route === undefined) return [pods, front]
   const routeMeta = { labels: { ...labels, ...route.labels }, annotations: { ...annotations, ...route.annotations } }
-  return [pods, front, ingress({ ...route, name, namespace, ...routeMeta })]
+  const { ingressClassName, rules, tls, defaultBackend } = route
+  return [pods, front, ingress({ name, namespace, ...routeMeta, ingressClassName, rules, tls, defaultBackend })]
 }
 
 /**
@@ -125,9 +126,10 @@ function cron(options: CronOptions): [K8s.ServiceAccount, K8s.CronJob] {
     metadata: { labels: { app: name, ...options.podLabels }, annotations: options.podAnnotations },
     spec: { ...first, ...pod }
   }
+  const meta = { name, namespace, labels, annotations }
   return [
-    serviceAccount({ name, namespace, labels, annotations }),
-    cronJob({ ...options, labels, jobTemplate: { spec: { ...job, template } } })
+    serviceAccount(meta),
+    cronJob({ ...meta, ...pick(options, CRON_JOB), jobTemplate: { spec: { ...job, template } } })
   ]
 }
 

@@ -21,7 +21,7 @@ const MANIFEST = Symbol.for("@konfig.ts/core/Manifest")
 export function itemsOf(value: object): readonly unknown[] | undefined {
   if (!("items" in value)) return undefined
   const { kind, metadata, items } = value as Members
-  const isList = kind === "List" || (typeof kind === "string" && kind.endsWith("List") && Object(metadata).name == null)
+  const isList = kind === "List" || (typeof kind === "string" && kind.endsWith("List") && !Object(metadata).name)
   return isList && Array.isArray(items) ? items : undefined
 }
 

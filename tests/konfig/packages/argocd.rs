@@ -98,6 +98,7 @@ fn an_application_names_one_cluster_and_its_own_choice_wins() {
         ("{ name: 'eu' }", "{ server: 'https://us' }", json!({"server": "https://us", "namespace": "n"})),
         ("{ server: 'https://us' }", "{ name: 'eu' }", json!({"name": "eu", "namespace": "n"})),
         ("{ name: 'eu' }", "{ namespace: 'other' }", json!({"name": "eu", "namespace": "other"})),
+        ("{}", "{ server: new URL('https://us') }", json!({"server": "https://us/", "namespace": "n"})),
         ("{}", "{ name: 'eu', server: '' }", json!({"name": "eu", "namespace": "n"})),
         ("{ name: 'eu', server: 'https://us' }", "{}", json!({"server": "https://us", "namespace": "n"})),
     ] {

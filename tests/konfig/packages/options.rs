@@ -121,6 +121,9 @@ const VOID: &[(&str, &str)] = &[
     ("Secret.bind({ secret, source: values, labels: {} })", "labels"),
     ("Application.define({ ...app, destination: 'prod-eu' })", "destination"),
     ("Application.define({ ...app, destination: { server: 's', name: 'eu' } })", "destination.name"),
+    ("Application.define({ ...app, destination: { name: '' } })", "destination.name"),
+    ("Application.define({ ...app, destination: [{ name: 'eu' }] })", "destination"),
+    ("Application.define({ ...app, destination: () => ({ name: 'eu' }) })", "destination"),
     ("Application.define({ ...app, source: { ...source, helm: {} } })", "source.helm"),
     ("Application.define({ ...app, constructor: 1 })", "constructor"),
     (
@@ -216,7 +219,7 @@ fn values_that_carry_more_members_are_not_reported() {
          const custom = Module.dynamicNs({{ target, team: 't', build }})
          yield* AppOfApps.fromModules({{ ...group, modules: [
            job({{ ...m, source, project: 'p', schedule: '@daily' }}),
-           custom({{ ...m, name: 'b', source, size: 1, projectId: 2 }})
+           custom({{ ...m, name: 'b', source, size: 1, projectId: 2, init: 3 }})
          ] }})"
     ));
     build(&project, &[]).succeeds().never_prints("warning");
@@ -327,6 +330,26 @@ fn a_web_workload_s_service_and_ingress_take_metadata_of_their_own_and_may_targe
     build(in_edition_2(&project), &[]).succeeds();
     let own = |value| json!([{"app": "a", "own": value}, {"all": "x", "own": value}]);
     assert_eq!(result(&project), json!([[{"app": "a"}, {"all": "x"}], own("s"), own("i"), {"defaultBackend": {}}]));
+}
+
+#[test]
+fn a_workload_reads_the_getters_of_a_class() {
+    let project = script(&format!(
+        "{PARTS}
+         class Settings {{
+           get replicas() {{ return 3 }}
+           get ports() {{ return [{{ port: 80 }}] }}
+           get ingressClassName() {{ return 'edge' }}
+           get schedule() {{ return '@daily' }}
+         }}
+         const given = new Settings()
+         const objects = yield* rendered(Workload.web({{ ...m, deployment: given, service: given, ingress: given }}))
+         const [pods, front, route] = objects.map(({{ spec }}) => spec)
+         const [, cron] = yield* rendered(Workload.cron(Object.assign(new Settings(), m)))
+         return [pods.replicas, front.ports, route.ingressClassName, cron.spec.schedule]"
+    ));
+    build(&project, &[]).succeeds().never_prints("warning");
+    assert_eq!(result(&project), json!([3, [{"port": 80}], "edge", "@daily"]));
 }
 
 #[test]

@@ -52,6 +52,21 @@ fn a_document_that_gives_no_file_is_reported_with_its_line() {
 }
 
 #[test]
+fn an_object_that_runs_into_the_next_is_reported() {
+    let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n";
+    assert_dropped(embedding(&format!("{claim}{KEPT}")), &["in.yaml:1, document 1", "`kind` on line 5", "`---`"]);
+    for harmless in [
+        format!("kind: ConfigMap\n{KEPT}"),
+        format!("metadata: {{name: kept}}\n{KEPT}"),
+        format!("<<: {{kind: Secret, metadata: {{name: base}}}}\n{KEPT}"),
+        format!("{KEPT}template: {{kind: a, kind: b, metadata: c, metadata: d}}\n---\n"),
+        format!("{KEPT}---\n{KEPT}"),
+    ] {
+        build(&in_edition_2(embedding(&harmless))).succeeds().never_prints("warning");
+    }
+}
+
+#[test]
 fn a_result_that_gives_no_file_is_reported_with_the_line_that_made_it() {
     for (result, what) in [
         ("({ Kind: 'Secret', metadata: { name: 'db' }, check() {} })", "did you mean 'kind' for 'Kind'?"),

@@ -63,8 +63,8 @@ function doubtsOf({ provides }: Wrapper, table: object): (name: string) => strin
   return (name) => {
     if (!doubts.has(name)) {
       const meant = name in table ? undefined : nearest(name, Object.keys(table))
-      // A much longer name, such as `projectId`, is no slip of the finger.
-      const isSlip = meant !== undefined && Math.abs(meant.length - name.length) <= 2
+      // A much longer name, such as `projectId`, is no slip of the finger. `info` is close to too many other words.
+      const isSlip = meant !== undefined && meant !== "info" && Math.abs(meant.length - name.length) <= 2
       doubts.set(name, isSlip ? `is not read by the module's build; did you mean "${meant}"?` : undefined)
     }
     return doubts.get(name)

@@ -9,7 +9,9 @@ import type * as K8s from "../K8s.ts"
  */
 export function pick<Fields>(options: NoInfer<Fields>, table: Known<Fields>): Fields {
   const picked: Partial<Fields> = {}
-  for (const name in options) {
+  // The options are fewer than the table's names, but a loop over an instance of a class would miss its getters.
+  const names = Object.getPrototypeOf(options) === Object.prototype ? options : table as Fields
+  for (const name in names) {
     const value = options[name]
     if (value !== undefined && value !== null && Object.hasOwn(table, name)) picked[name] = value
   }
