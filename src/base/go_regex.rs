@@ -58,6 +58,14 @@ fn escape(text: &str) -> Option<(String, usize)> {
             let quoted = text[2..].split(r"\E").next()?;
             return Some((regex::escape(quoted), text.len().min(quoted.len() + 4)));
         }
+        '0'..='7' => {
+            let digits = text[1..].bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+            let code = u32::from_str_radix(&text[1..=digits], 8).ok()?;
+            // One digit other than 0 would be a back reference, which Go does not have.
+            return (letter == '0' || digits > 1).then(|| (format!(r"\x{{{code:x}}}"), 1 + digits));
+        }
+        'p' if text[2..].starts_with("{^") => return Some((r"\P{".to_owned(), 4)),
+        'P' if text[2..].starts_with("{^") => return Some((r"\p{".to_owned(), 4)),
         'p' | 'P' | 'x' if text[2..].starts_with('{') => return Some(verbatim(&text[..=text.find('}')?])),
         _ => return Some(verbatim(&text[..1 + letter.len_utf8()])),
     };
@@ -86,6 +94,7 @@ mod tests {
             ("^[][a&&b]+$", "][&", "c"),
             (r"^[[:upper:]\d]\w$", "7_", "7é"),
             (r"^\<\p{Greek}\x{41}\>$", "<βA>", "βA"),
+            (r"^\101\0\p{^Greek}\P{^Greek}$", "A\0bβ", "A\0ββ"),
         ] {
             let regex = compile(pattern).expect(pattern);
             assert!(regex.is_match(matched) && !regex.is_match(unmatched), "{pattern}");

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::tool_dir::temporary_folder;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::go_regex;
+use crate::base::text::decode;
 use crate::manifest::object::text;
 use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
@@ -39,7 +40,8 @@ impl Rules {
         let shown = path.display().to_string();
         let refusal = |why: String| Failure::new("RenderError", format!("{shown}: {why}"));
         let bytes = world.files.read(&path).map_err(|error| refusal(error.to_string()))?;
-        let documents = yaml::parse_all(&String::from_utf8_lossy(&bytes), Dialect::Kubectl);
+        let documents =
+            yaml::parse_all(&decode(bytes).map_err(|error| refusal(error.to_string()))?, Dialect::GoSettings);
         let mut settings = documents.map_err(|error| error.in_origin(&shown))?.into_iter().next().unwrap_or_default();
         let Some(Value::Array(rules)) = settings.get_mut("creation_rules") else {
             return Ok(Some(Rules { settings, name: None }));
@@ -106,8 +108,12 @@ fn settings_file(world: &World) -> Option<PathBuf> {
 fn choose(rules: &[Value], names: &[String]) -> Result<Option<(String, Value)>, String> {
     for name in names {
         for rule in rules {
-            let pattern = text(rule.get("path_regex"));
-            let regex = go_regex::compile(pattern).ok_or_else(|| format!("path_regex '{pattern}' is not valid"))?;
+            let pattern = match rule.get("path_regex") {
+                Value::Int(number) => number.to_string(),
+                Value::Bool(flag) => flag.to_string(),
+                other => text(other).to_owned(),
+            };
+            let regex = go_regex::compile(&pattern).ok_or_else(|| format!("path_regex '{pattern}' is not valid"))?;
             if regex.is_match(name) {
                 return Ok(Some((name.clone(), rule.clone())));
             }

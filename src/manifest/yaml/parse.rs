@@ -158,7 +158,7 @@ impl Reader<'_> {
     fn is_merge_key(&self, event: &Event) -> bool {
         let Event::Scalar { text, plain, tag, .. } = event else { return false };
         let merges = tag.as_deref().map_or(*plain, |tag| tag == "tag:yaml.org,2002:merge");
-        self.dialect == Dialect::Kubectl && text == "<<" && merges
+        self.dialect != Dialect::Core && text == "<<" && merges
     }
 
     fn key(&mut self, event: Event, depth: usize) -> Result<Key, ParseError> {

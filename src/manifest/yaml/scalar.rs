@@ -10,6 +10,9 @@ pub enum Dialect {
     Kubectl,
     /// The YAML 1.2 core schema, which sops writes.
     Core,
+    /// A Go program's settings, where a field of text takes a scalar as it is spelt. So `no` and `0644` stay strings,
+    /// and only a number that would be written back in the same way is one. `<<` merges mappings.
+    GoSettings,
 }
 
 /// The value of a plain scalar; `None` if it is a string.
@@ -23,6 +26,9 @@ pub fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
         }
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if dialect == Dialect::Kubectl => {
             Some(Value::Bool(false))
+        }
+        _ if dialect == Dialect::GoSettings => {
+            text.parse().ok().filter(|it: &i64| it.to_string() == text).map(Value::Int)
         }
         _ => number(text, dialect),
     }

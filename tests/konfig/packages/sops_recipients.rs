@@ -8,7 +8,7 @@ use crate::support::controller::{Controller, spec};
 use crate::support::git_server::GitServer;
 use crate::support::http_server::{HttpServer, Response};
 use crate::support::project::{Project, Run};
-use crate::support::sdk::{build, result, script};
+use crate::support::sdk::{build, result, script, yaml};
 use crate::support::sops::{age_key, decrypt};
 use crate::support::tools;
 
@@ -40,6 +40,24 @@ fn a_rule_is_chosen_by_the_name_of_the_secret() {
         let written = project.read(EMITTED);
         assert!(!written.contains(&other) && !written.contains(PASSWORD), "{list}");
         assert!(decrypt(&written, &key).contains(PASSWORD), "{list}");
+    }
+}
+
+#[test]
+fn the_rules_are_read_as_sops_reads_them() {
+    let ((key, ours), (_, other)) = (age_key(), age_key());
+    let mut rules = format!("shared: &shared {{age: {ours}, shamir_threshold: 1}}\r\ncreation_rules:\r\n");
+    for pattern in ["2024", "0777", "1.50", "no", "true"] {
+        rules += &format!("- {{path_regex: {pattern}, age: {other}}}\r\n");
+    }
+    rules += "- {<<: *shared, mac_only_encrypted: yes}\r\n";
+    let utf16 = format!("\u{feff}{rules}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [rules.into_bytes(), utf16] {
+        let project = encrypting("recipients: {}");
+        build(project.write(".sops.yaml", bytes), &[]).succeeds();
+        let written = project.read(EMITTED);
+        assert!(written.contains("mac_only_encrypted: true") && !written.contains(&other), "{written}");
+        assert!(decrypt(&written, &key).contains(PASSWORD));
     }
 }
 
@@ -108,6 +126,15 @@ fn a_kms_key_may_be_multi_region_or_in_any_partition() {
         assert!(project.read(EMITTED).contains(arn));
         Run::of(sops_command(&project).args(["--decrypt", EMITTED]).envs(variables)).succeeds().prints(PASSWORD);
     }
+
+    // A key's policy may ask for this context, so it must reach the key service as it is spelt.
+    let key = "{arn: 'arn:aws:kms:eu-west-1:111122223333:alias/brewery', context: {account: 012345678901, live: no}}";
+    let project = encrypting("recipients: {}");
+    project.write(".sops.yaml", format!("creation_rules: [{{key_groups: [{{kms: [{key}]}}]}}]"));
+    build(&project, &variables).succeeds();
+    let context = &yaml(&project.read(EMITTED))["sops"]["kms"][0]["context"];
+    assert_eq!(context, &json!({"account": "012345678901", "live": "no"}));
+    Run::of(sops_command(&project).args(["--decrypt", EMITTED]).envs(variables)).succeeds().prints(PASSWORD);
 }
 
 #[test]
