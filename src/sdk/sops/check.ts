@@ -100,6 +100,12 @@ export function checkSopsSecret(label: string, text: string): Effect<SopsSecret,
       try: () => withoutComments(parseInOrder(text)),
       catch: refusal("output was not valid YAML")
     })) as SopsSecret
+    // This comes first, since the check of the shape would take an encrypted kind for a wrong one.
+    const identity = [secret?.apiVersion, secret?.kind, secret?.metadata?.name, secret?.metadata?.namespace]
+    if (identity.some(isCiphertext)) {
+      const reason = `the file's kind or metadata is ciphertext, which no cluster accepts. ${ENCRYPT_AGAIN}`
+      return yield* new RenderError({ message: `${label}: ${reason}` })
+    }
     yield* checkShape(secret)
     const { sops, ...document } = secret
     const selector = selectorOf(sops)
@@ -113,10 +119,6 @@ export function checkSopsSecret(label: string, text: string): Effect<SopsSecret,
       const key = isSecretValue(exposed) ? exposed.path[3]! : exposed.path.join(".")
       const refuse = refusal(`refusing to emit — value for "${key}" is not sops-encrypted (missing ENC[ marker)`)
       return yield* refuse(new SopsUnencryptedValueError({ label, key }))
-    }
-    if (isCiphertext(secret.metadata.name) || isCiphertext(secret.metadata.namespace)) {
-      const reason = `the file's metadata is ciphertext, which no cluster accepts. ${ENCRYPT_AGAIN}`
-      return yield* new RenderError({ message: `${label}: ${reason}` })
     }
     if (values.length > 0 && !values.some(({ value }) => isCiphertext(value))) {
       warn(`${label}: every value is in plaintext, as sops.${selector.name} selects none of the keys`)

@@ -150,7 +150,8 @@ fn a_file_whose_output_could_not_be_decrypted_or_applied_is_refused_with_advice_
     for (options, refusal) in [
         (["--encrypted-comment-regex", "About"], "sops.encrypted_comment_regex needs the file's comments"),
         (["--unencrypted-comment-regex", "^ open$"], "sops.unencrypted_comment_regex needs the file's comments"),
-        (["--encrypted-regex", "^(name|stringData)$"], "the file's metadata is ciphertext"),
+        (["--encrypted-regex", "^(name|stringData)$"], "the file's kind or metadata is ciphertext"),
+        (["--unencrypted-suffix", "_unencrypted"], "the file's kind or metadata is ciphertext"),
     ] {
         let project = passing(2, &commented, &mac_only(&options));
         build(&project, &[]).fails().prints(refusal).prints(&format!("{} '{}'", DATA[0], DATA[1]));
