@@ -50,7 +50,10 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
     let mut prepared = Prepared { arguments: Vec::new(), values: Vec::new(), are_understood: true };
     let mut options = options.iter().map(String::as_str);
     while let Some(option) = options.next() {
-        let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        let (name, attached) = match option.strip_prefix("-f") {
+            Some(list) if !list.is_empty() && !list.starts_with('=') => ("-f", Some(list)),
+            _ => option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))),
+        };
         if WITH_FILES.contains(&name) {
             let list = attached.or_else(|| options.next()).unwrap_or_default();
             prepared.are_understood &= !list.contains("://");

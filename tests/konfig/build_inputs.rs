@@ -34,12 +34,13 @@ fn assert_refused(project: &Project, input: &str) {
 #[test]
 fn an_input_in_the_output_folder_stops_the_build() {
     let chart = Chart::with_template("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
-    let release = format!("[Helm.release({{ {}, values: {{}}, extraOpts: ['-f', 'out/prod/in.yaml'] }})]", chart.pin());
+    let release = |options| format!("[Helm.release({{ {}, values: {{}}, extraOpts: [{options}] }})]", chart.pin());
     let own_output = "out/prod/main/ConfigMap-a.yaml";
     for (project, file, input) in [
         (project("import '../out/prod/in.ts'", "[]"), "out/prod/in.ts", None),
         (project("", "[Manifest.embedYaml({ path: 'out/prod/in.yaml' })]"), "out/prod/in.yaml", None),
-        (project("", &release), "out/prod/in.yaml", None),
+        (project("", &release("'-f', 'out/prod/in.yaml'")), "out/prod/in.yaml", None),
+        (project("", &release("'-fout/prod/in.yaml'")), "out/prod/in.yaml", None),
         (project("fs.existsSync('out/prod/switch')", "[]"), "out/prod/switch", None),
         (project("fs.readdirSync('out/prod/teams')", "[]"), "out/prod/teams/red", Some("out/prod/teams")),
         (project("fs.readdirSync('out/prod')", "[]"), "out/prod/red", Some("out/prod")),
