@@ -11,7 +11,7 @@ use crate::base::edition::{Edition, Rule};
 use crate::base::text::nearest;
 pub use crate::manifest::Check;
 use crate::manifest::File;
-use crate::manifest::object::annotation;
+use crate::manifest::object::{annotation, has_generated_name};
 
 /// This annotation silences checks for the object that carries it. Its value is a comma-separated list of their names.
 const ANNOTATION: &str = "konfig.dev/silence";
@@ -85,18 +85,20 @@ impl Findings {
     pub fn in_file(&mut self, check: Check, file: &File, path: &str, subject: &str, message: String) {
         let mut silenced = annotation(&file.object, ANNOTATION).unwrap_or_default().split(',');
         if !silenced.any(|name| name.trim() == check.name()) {
-            self.add(check, Issue::error(&file.path, path, message), subject);
+            // Before editions, a hook with a generated name gave no file, and so no finding.
+            let is_newer = self.are_newer || has_generated_name(&file.object);
+            self.add(Finding { check, is_newer, issue: Issue::error(&file.path, path, message) }, subject);
         }
     }
 
     /// Adds a finding about a whole app or module.
     pub fn in_folder(&mut self, check: Check, folder: &str, subject: &str, message: String) {
-        self.add(check, Issue::error(folder, "", message), subject);
+        self.add(Finding { check, is_newer: self.are_newer, issue: Issue::error(folder, "", message) }, subject);
     }
 
-    fn add(&mut self, check: Check, issue: Issue, subject: &str) {
-        if !self.silences.iter().any(|silence| silence.covers(check, &issue.file, subject)) {
-            self.found.push(Finding { check, is_newer: self.are_newer, issue });
+    fn add(&mut self, finding: Finding, subject: &str) {
+        if !self.silences.iter().any(|silence| silence.covers(finding.check, &finding.issue.file, subject)) {
+            self.found.push(finding);
         }
     }
 

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
+use crate::support::manifests::project_of;
 use crate::support::project::{Project, Run, env_of};
+use crate::support::sdk::in_edition_2;
 
 const NAMELESS: &str = "{ apiVersion: 'v1', kind: 'ConfigMap' }";
 
@@ -45,6 +47,17 @@ fn the_warnings_of_a_render_that_fails_are_still_printed_unless_silenced() {
     let project = Project::with_env(&env_of(&format!("[{NAMELESS}, {failing}]")));
     assert_eq!(lines_of_dropped(&project.run(&["validate", "prod"]).fails()).len(), 1);
     project.run(&["validate", "prod", "--silence", "dropped"]).fails().never_prints("gives no file");
+}
+
+#[test]
+fn a_finding_in_a_hook_with_a_generated_name_is_denied_only_in_edition_2() {
+    let project = project_of(
+        "{apiVersion: batch/v1, kind: Job, metadata: {generateName: m-, annotations: {helm.sh/hook: pre-install}}, \
+         spec: {template: {spec: {serviceAccountName: gone, containers: []}}}}",
+    );
+    let args = ["validate", "prod", "--deny-warnings"];
+    project.run(&args).succeeds().prints("[missing-serviceaccount]");
+    in_edition_2(&project).run(&args).fails().prints("WarningsDenied");
 }
 
 #[test]

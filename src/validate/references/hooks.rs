@@ -28,9 +28,10 @@ pub fn made_secrets<'a>(objects: &[Object<'a>], pods: &[Pod<'a>]) -> NamespaceIn
         let words = words_of(hook, objects);
         let grants = grants_to(hook, &of_rbac);
         let mut found = Vec::new();
-        if grants.is_empty() {
-            // Its rights come from elsewhere, so only a name that is plainly given as that of a Secret counts.
-            found.extend(named_as_secrets(&words).map(|name| (name, hook.object.id.namespace)));
+        // Where its rights come from outside the env, only a name that is plainly given as that of a Secret counts.
+        let unknown = grants.iter().filter(|grant| !grant.has_known_role).map(|grant| grant.namespace);
+        for namespace in unknown.chain(grants.is_empty().then_some(hook.object.id.namespace)) {
+            found.extend(named_as_secrets(&words).map(|name| (name, namespace)));
         }
         for grant in grants.iter().filter(|grant| grant.may_create) {
             let names = words.iter().copied().chain(grants.iter().flat_map(Grant::secret_names));
@@ -88,6 +89,8 @@ fn named_as_secrets<'a>(words: &[&'a str]) -> impl Iterator<Item = &'a str> {
 struct Grant<'a> {
     /// Empty for all namespaces.
     namespace: &'a str,
+    /// Whether the role is in the env, or is `view`, which every cluster has and which writes nothing.
+    has_known_role: bool,
     may_create: bool,
     rules: Vec<&'a Value>,
 }
@@ -113,11 +116,12 @@ fn grants_to<'a>(hook: &Pod<'a>, of_rbac: &[Object<'a>]) -> Vec<Grant<'a>> {
             (role.id.kind, role.id.name) == (kind, name)
                 && (kind != "Role" || may_be_equal(role.id.namespace, namespace))
         });
+        let has_known_role = roles.clone().next().is_some() || (kind, name) == ("ClusterRole", "view");
         let rules = roles.flat_map(|role| role.file.object.get("rules").items());
         let rules: Vec<_> = rules.filter(|rule| allows(rule, "resources", "secrets")).collect();
         let may_create = (kind == "ClusterRole" && WRITING_ROLES.contains(&name))
             || rules.iter().any(|rule| allows(rule, "verbs", "create"));
-        Grant { namespace, may_create, rules }
+        Grant { namespace, has_known_role, may_create, rules }
     };
     bindings.map(grant).collect()
 }
