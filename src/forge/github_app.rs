@@ -241,7 +241,8 @@ mod tests {
 
     #[test]
     fn the_pause_is_that_of_retry_after_or_else_lasts_until_a_spent_limit_is_reset() {
-        let cases: [(&[(&'static str, &str)], Option<u64>); 8] = [
+        type Headers = &'static [(&'static str, &'static str)];
+        let cases: [(Headers, Option<u64>); 8] = [
             (&[("retry-after", "30"), ("x-ratelimit-remaining", "12"), ("x-ratelimit-reset", "900")], Some(30)),
             (&[("retry-after", "Thu, 01 Jan 1970 00:02:00 GMT")], Some(20)),
             (&[("retry-after", "Thu, 01 Jan 1970 00:01:00 GMT")], Some(0)),
