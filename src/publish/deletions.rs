@@ -40,7 +40,8 @@ impl Deletions {
         // An app is still there if it has any object in the new output, or if one of its old objects lives on elsewhere.
         let survivors = after.0.iter().chain(kept.iter().map(|(old, _)| *old));
         let living: HashSet<_> = survivors.map(Item::app).collect();
-        let lost_apps = gone.iter().map(|item| item.app()).filter(|app| !living.contains(app));
+        // A file that someone has put directly into the env's folder belongs to no app.
+        let lost_apps = gone.iter().map(|item| item.app()).filter(|app| !app.is_empty() && !living.contains(app));
         let mut risks: BTreeSet<_> = lost_apps.map(|app| Risk::App(app.to_owned())).collect();
         risks.extend((!gone.is_empty() && after.0.is_empty()).then_some(Risk::Env));
         risks.extend(gone.iter().filter(|item| item.is_risky).map(|item| Risk::Object(name(item))));
@@ -184,7 +185,8 @@ mod tests {
             map => object("v1", "ConfigMap", map),
         };
         let files = |paths: &'static str| -> Files {
-            let file = |path: &'static str| (path.to_owned(), named(&path[2..]).to_string().into());
+            let file =
+                |path: &'static str| (path.to_owned(), named(path.rsplit('/').next().unwrap()).to_string().into());
             paths.split_whitespace().map(file).collect()
         };
         let destination = "a new destination for Application web";
@@ -206,6 +208,8 @@ mod tests {
             ("a/old-crd", "a/crd", ""),
             ("a/claim a/app", "b/claim b/app", ""),
             ("a/m", "a/n", ""),
+            ("a/m stray", "a/m", ""),
+            ("a/m claim", "a/m", "the deletion of PersistentVolumeClaim x"),
             ("", "", ""),
         ] {
             let stored = Inventory::decode(&inventory(&files(before)).encode(&Mask::default()).unwrap()).unwrap();

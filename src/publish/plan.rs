@@ -1,6 +1,6 @@
 //! Decides whether a render may be committed, and whether it needs to be.
 
-use super::marker::{Marker, Owner};
+use super::marker::{Marker, Owner, hash_of};
 use super::output_tree::{Files, OutputTree};
 use super::ownership::{self, Claim, Findings};
 use super::promoter_metadata;
@@ -16,6 +16,8 @@ pub struct Plan {
     pub current: Files,
     /// The folder is exactly what its marker says.
     pub is_folder_untouched: bool,
+    /// There is a commit, and it changes more in the folder than the marker.
+    pub changes_files: bool,
     pub(super) request: PublishRequest,
     pub(super) action: Action,
 }
@@ -68,7 +70,10 @@ pub async fn plan<Gone: Future<Output = Result<bool>>>(
             Action::Commit { fingerprint: found.folder.fingerprint(&output), output, provenance, replaces }
         }
     };
-    Ok(Plan { current: found.contents.files, is_folder_untouched: found.folder.is_untouched(), request, action })
+    let changes_files =
+        matches!(&action, Action::Commit { output, .. } if output.hash() != hash_of(&found.folder.replaced_by(output)));
+    let is_folder_untouched = found.folder.is_untouched();
+    Ok(Plan { current: found.contents.files, is_folder_untouched, changes_files, request, action })
 }
 
 fn claim_of(request: &PublishRequest) -> Claim<'_> {

@@ -7,6 +7,7 @@ use super::risks::{APPROVE, approve, await_hold, hold_risks, named, warnings};
 use super::{Scene, assert_has, await_failure};
 use crate::support::controller::Env;
 use crate::support::env::condition;
+use crate::support::sops::age_key;
 use crate::support::wait::until;
 
 /// The status once the condition Drifted has this reason.
@@ -32,6 +33,20 @@ fn lose_the_branch(scene: &mut Scene) {
 fn downgrade_status(scene: &Scene, env: &Env, files: usize) {
     let status = json!({"status": {"lastPublished": null, "approval": null, "files": files}});
     scene.controller.cluster.patch(&format!("{}/status", env.path()), &status);
+}
+
+/// Gives manifests with this many ConfigMaps and a sops secret, for which a marker needs records.
+fn maps_and_ciphertext() -> impl Fn(usize) -> String {
+    let backend = format!("Sops.backend({{ recipients: {{ age: ['{}'] }} }})", age_key().1);
+    move |count| format!("[...maps({count}), secret('s', {backend}, SecretSource.literal({{ data: {{ key: 'v' }} }}))]")
+}
+
+/// Commits the marker as the first release wrote it, so that the upgrade needs a commit of its own.
+fn downgrade_marker(scene: &Scene) -> String {
+    let path = "out/prod/.konfig-env";
+    let mut marker: Value = serde_json::from_str(&scene.repo.read("rendered", path)).unwrap();
+    marker.as_object_mut().unwrap().retain(|name, _| !["renderer", "draws"].contains(&name.as_str()));
+    scene.repo.commit("rendered", &[(path, &marker.to_string())])
 }
 
 /// Adds a commit with the tree of the tip's parent, as `git revert` does.
@@ -140,6 +155,42 @@ fn after_an_upgrade_a_hold_counts_the_branch_and_an_old_annotation_approves_noth
 }
 
 #[test]
+fn a_held_deletion_stays_held_when_the_branch_is_reverted_to_output_from_before_an_upgrade() {
+    let (mut scene, manifests) = (Scene::start(), maps_and_ciphertext());
+    let env = scene.publish(&manifests(3), json!({}));
+    let (released, grown) = scene.restart_afresh(|scene| (downgrade_marker(scene), scene.commit(&manifests(130))));
+    env.await_ready(&grown);
+    await_hold(&env, &scene.commit(&manifests(1)));
+
+    let revert = scene.repo.git(&["commit-tree", &format!("{released}^{{tree}}"), "-p", "rendered", "-m", "Revert"]);
+    scene.repo.git(&["update-ref", "refs/heads/rendered", &revert]);
+    let status = env.reconcile();
+    assert_has(ready_message(&status), "129 of 131 objects");
+    assert_eq!((&condition(&status, "Drifted")["reason"], scene.tip()), (&json!("OutputGone"), Some(revert)));
+}
+
+#[test]
+fn an_upgrades_own_commit_is_no_drift_although_history_was_squashed() {
+    let (mut scene, manifests) = (Scene::start(), maps_and_ciphertext());
+    let env = scene.publish(&manifests(20), json!({}));
+    let held = scene.restart_afresh(|scene| {
+        scene.repo.git(&["branch", "unsquashed", &downgrade_marker(scene)]);
+        downgrade_status(scene, &env, 21);
+        let squashed = scene.repo.git(&["commit-tree", "rendered^{tree}", "-m", "Start over"]);
+        let status = json!({"status": {"renderedCommit": scene.tip()}});
+        scene.controller.cluster.patch(&format!("{}/status", env.path()), &status);
+        scene.repo.git(&["update-ref", "refs/heads/rendered", &squashed]);
+        scene.commit(&manifests(1))
+    });
+    let message = await_hold(&env, &held);
+    let status = env.status();
+    assert_eq!((scene.repo.log("rendered").len(), condition(&status, "Drifted")), (2, &Value::Null));
+    assert_eq!((&status["renderedCommit"], &status["files"]), (&json!(scene.tip()), &json!(21)));
+    approve(&env, &message, &held);
+    assert_eq!(warnings(&env, "DriftCorrected"), [""; 0]);
+}
+
+#[test]
 fn each_env_that_cannot_publish_says_that_its_output_is_gone_from_a_branch_that_another_has_made_again() {
     let scene = Scene::start();
     scene.controller.config_map("tuning", &[]);
@@ -179,6 +230,33 @@ fn a_new_branch_or_path_in_the_spec_is_no_loss_of_output() {
         env.await_ready(&commit);
     }
     assert_eq!((scene.repo.files("rendered", "out/prod/main").len(), warnings(&env, "DriftCorrected").len()), (20, 0));
+}
+
+#[test]
+fn an_env_that_cannot_publish_to_its_new_branch_stops_describing_the_old_one() {
+    let scene = Scene::start();
+    let env = scene.publish("maps(2)", json!({}));
+    await_failure(&env, &scene.commit("= ="));
+    scene.repo.commit("rendered", &[("out/prod/main/extra.yaml", "a: 1")]);
+    await_drift(&env, "OutputEdited");
+    env.patch(json!({"spec": {"target": {"branch": "elsewhere"}}}));
+    let status = env.reconcile();
+    assert_eq!([&status["renderedCommit"], condition(&status, "Drifted")], [&Value::Null; 2]);
+}
+
+#[test]
+fn a_hand_edit_that_the_source_has_caught_up_with_is_no_warning() {
+    let scene = Scene::start();
+    let env = scene.publish("[map('a', { v: 'old' })]", json!({}));
+    env.patch(json!({"spec": {"suspend": true}}));
+    env.await_reason("Suspended");
+    let fixed = scene.published("ConfigMap-a.yaml").replace("old", "new");
+    let edit = scene.repo.commit("rendered", &[("out/prod/main/ConfigMap-a.yaml", &fixed)]);
+    let commit = scene.commit("[map('a', { v: 'new' })]");
+    env.patch(json!({"spec": {"suspend": false}}));
+    env.await_ready(&commit);
+    assert_eq!(scene.repo.git(&["diff", "--name-only", &edit, "rendered"]), "out/prod/.konfig-env");
+    assert_eq!(warnings(&env, "DriftCorrected"), [""; 0]);
 }
 
 #[test]

@@ -21,8 +21,9 @@ use super::attempt::Attempt;
 use super::env_state::EnvState;
 use super::mandate::Mandate;
 use super::outcome::{Outcome, RenderSummary, Stopped};
+use super::record;
 use super::step::{Done, Step};
-use crate::api::Mode;
+use crate::api::{LastPublished, Mode};
 use crate::base::failure::{Kind, Result};
 use crate::controller::services::jobs;
 use crate::publish::Plan;
@@ -67,7 +68,8 @@ async fn publish_output(
     standing: &Standing,
     outcome: &mut Outcome,
 ) -> Result<(), Stopped> {
-    let planned = plan_keeping_values(attempt, &mut output).await;
+    let mut last = record::last_published(attempt.env);
+    let planned = plan_keeping_values(attempt, &mut output, &mut last).await;
     let output = &output;
     outcome.render = Some(summary_of(attempt, output));
     if planned.as_ref().is_err_and(|failure| failure.kind() == Kind::AdoptionHeld) {
@@ -78,9 +80,9 @@ async fn publish_output(
     let plan = outcome.record(Step::Plan, planned)?;
     // This comes after the plan, so that the folder cannot vanish unnoticed between the two: the push would find it
     // changed.
-    let surveyed = survey::at(attempt.env, attempt.services, &output.path, attempt.since).await;
+    let surveyed = survey::at(attempt.env, attempt.services, &output.path, last, attempt.since).await;
     let mut on_branch = outcome.record(Step::Survey, surveyed.map(Done::silently))?;
-    let (commits, drift) = (plan.commits(), on_branch.survey.drift);
+    let (commits, changes_files, drift) = (plan.commits(), plan.changes_files, on_branch.survey.drift);
 
     let compared = losses::of(attempt, &plan, output, &mut on_branch).await;
     let after = on_branch.survey.last.as_ref().map(|last| last.commit);
@@ -96,7 +98,8 @@ async fn publish_output(
     let is_approved = outcome.record(Step::Guard, judged)?;
 
     let published = outcome.record(Step::Publish, publish::publish(attempt, plan, counts).await)?;
-    if commits {
+    // A hand edit that the source has caught up with needs only a new marker, and is not undone.
+    if changes_files {
         warn::of_correction(attempt, &output.path, drift, published.commit).await;
     }
     warn::of_risks(attempt, output, losses, published.commit).await;
@@ -107,17 +110,44 @@ async fn publish_output(
     Ok(())
 }
 
-/// Plans the commit, and gives `output` the random values and the ciphertext that are published.
-async fn plan_keeping_values(attempt: &Attempt<'_>, output: &mut RenderedFiles) -> Result<Done<Plan>> {
+/// Plans the commit, and gives `output` the random values and the ciphertext that are published. `last` is what the env
+/// published last, which an upgrade's commit changes.
+async fn plan_keeping_values(
+    attempt: &Attempt<'_>,
+    output: &mut RenderedFiles,
+    last: &mut Option<LastPublished>,
+) -> Result<Done<Plan>> {
     // This shows that the env has a right to the path, and so to the values there.
     let plan = publish::plan(attempt, output).await?;
-    let has_branch_moved = Box::pin(upgrade::publish_alone(attempt, &plan.value, output)).await?;
+    let has_branch_moved = Box::pin(upgrade_unless_drifted(attempt, &plan.value, output, last)).await?;
     match render::keeping_values(attempt, output).await? {
         Some(kept) => *output = kept,
         None if has_branch_moved => {}
         None => return Ok(plan),
     }
     publish::plan(attempt, output).await
+}
+
+/// Says whether the upgrade got a commit of its own. After a revert or a rewind it gets none, since that would make the
+/// earlier output pass for the latest, and the guards would forget what the cluster may still run.
+async fn upgrade_unless_drifted(
+    attempt: &Attempt<'_>,
+    plan: &Plan,
+    output: &RenderedFiles,
+    last: &mut Option<LastPublished>,
+) -> Result<bool> {
+    let compared_with = |record| survey::at(attempt.env, attempt.services, &output.path, record, attempt.since);
+    if plan.replaced_marker().is_none()
+        || compared_with(last.clone()).await?.survey.drift.is_some()
+        || !upgrade::publish_alone(attempt, plan, output).await?
+    {
+        return Ok(false);
+    }
+    // History cannot always tell that this commit is the later one: it may have been squashed, or be too long to search.
+    if let Some(written) = compared_with(None).await?.survey.last {
+        *last = Some(record::of(attempt.env, &output.path, &written, None));
+    }
+    Ok(true)
 }
 
 fn summary_of(attempt: &Attempt<'_>, output: &RenderedFiles) -> Arc<RenderSummary> {
