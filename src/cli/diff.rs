@@ -100,7 +100,7 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
     openssl::rand::rand_bytes(&mut salt).map_err(|error| cache_failure(&error))?;
     project.surroundings.tool_cache =
         Some(ToolCacheSettings { folder: folder.path().to_owned(), salt, ciphertext: true, random_values: true });
-    let rendered = ManuallyDrop::new(project.render(context)?);
+    let mut rendered = ManuallyDrop::new(project.render(context)?);
 
     let surroundings = Surroundings { source: source.clone(), observer: Arc::new(Quiet), ..project.surroundings };
     let earlier = Project::open(surroundings).and_then(|earlier| earlier.render(context));
@@ -109,7 +109,13 @@ fn compare_with_revision(mut project: Project, context: &RenderContext, revision
         return Err(Failure::of(Kind::GitUnavailable, format!("cannot read all of {revision}: {damage}")));
     }
     let left = match earlier {
-        Ok(earlier) => earlier.files.into_iter().map(|file| (file.path, file.text)).collect(),
+        Ok(earlier) => {
+            // The cache does not cover a release that gets other options from konfig.json, such as the edition.
+            if !earlier.draws.is_empty() {
+                Earlier::of(&earlier).patch(&mut rendered);
+            }
+            earlier.files.into_iter().map(|file| (file.path, file.text)).collect()
+        }
         Err(failure) if matches!(failure.kind(), Kind::ConfigNotFound | Kind::EnvEntryNotFound) => {
             warn(format_args!("{revision} has no env '{}', so all of it is new", context.env));
             TextByPath::new()

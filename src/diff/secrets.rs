@@ -154,7 +154,7 @@ pub fn restore_old_values(before: &[Value], after: &mut [Value], options: &Optio
         let Some(old) = before.iter().find(|old| Identity::of(old) == identity) else { continue };
         let is_newly_encrypted =
             matches!(identity.kind, "SopsSecret" | "SealedSecret") && options.encrypted.contains(identity.name);
-        let mut restorer = Restorer { is_newly_encrypted, placeholders: options.placeholders, has_restored: false };
+        let mut restorer = Restorer { is_newly_encrypted, options, has_restored: false };
         restorer.walk(old, new, Place::Plain);
         if restorer.has_restored {
             restored_documents += 1;
@@ -164,11 +164,10 @@ pub fn restore_old_values(before: &[Value], after: &mut [Value], options: &Optio
 }
 
 /// Does the work of [`restore_old_values`] for one document.
-struct Restorer {
+struct Restorer<'a> {
     /// This render encrypted the document, so its ciphertext differs even if the plaintext does not.
     is_newly_encrypted: bool,
-    /// The document may hold placeholders.
-    placeholders: bool,
+    options: &'a Options,
     has_restored: bool,
 }
 
@@ -184,7 +183,7 @@ enum Place {
     Ciphertext,
 }
 
-impl Restorer {
+impl Restorer<'_> {
     fn walk(&mut self, old: &Value, new: &mut Value, place: Place) {
         match new {
             Value::Object(map) => {
@@ -216,7 +215,22 @@ impl Restorer {
 
     fn cannot_be_compared(&self, old: &Value, new: &Value, place: Place) -> bool {
         let is_ciphertext = place == Place::Ciphertext || (is_sops_ciphertext(old) && is_sops_ciphertext(new));
-        (self.is_newly_encrypted && is_ciphertext) || (self.placeholders && is_placeholder(text(new), place))
+        (self.is_newly_encrypted && is_ciphertext)
+            || (self.options.placeholders && is_placeholder(text(new), place))
+            || self.is_encrypted_again(text(old), text(new))
+    }
+
+    /// Whether `new` is a sops file that this render encrypted, and differs from `old` only in its ciphertext.
+    fn is_encrypted_again(&self, old: &str, new: &str) -> bool {
+        if !new.contains("ENC[") || !self.options.encrypted.contains(new) {
+            return false;
+        }
+        let [Ok(old), Ok(mut new)] = [old, new].map(|it| yaml::parse_all(it, yaml::Dialect::Core)) else {
+            return false;
+        };
+        let mut restorer = Restorer { is_newly_encrypted: true, options: self.options, has_restored: false };
+        old.iter().zip(&mut new).for_each(|(old, new)| restorer.walk(old, new, Place::Plain));
+        old == new
     }
 }
 

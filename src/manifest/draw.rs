@@ -7,34 +7,57 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::value::Value;
 use super::yaml;
 use crate::base::digest::Digest;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Draw {
     /// A digest of all that the program was given, and of its build. It names the draw within a render.
     pub id: [u8; 32],
     /// A digest of only those inputs whose change renews the values: a release's chart and values, or a secret's
     /// plaintext and recipients.
     pub inputs: [u8; 32],
-    /// Ciphertext is of use only as a whole, and its renewal changes nothing in the cluster.
-    pub is_ciphertext: bool,
+    /// `None` for a chart.
+    pub encryption: Option<Encryption>,
+    /// It is kept or renewed only together with other draws, since project code encrypts a chart's values.
+    pub is_tied: bool,
     pub objects: Vec<DrawnObject>,
     /// The values in `objects` that come from an earlier render.
     pub kept: Vec<Kept>,
 }
 
+/// What a run of sops or kubeseal was given, and what it gave.
+#[derive(Clone, Debug, Default)]
+pub struct Encryption {
+    /// The documents as JSON.
+    pub plaintext: String,
+    /// A digest of whatever decides who can decrypt.
+    pub recipients: [u8; 32],
+    /// The output as project code gets it.
+    pub text: String,
+}
+
 /// One object of a program's output, before project code has seen it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct DrawnObject {
     pub value: Value,
     /// The pointers to the fields that are known to differ from run to run.
     pub fields: Vec<String>,
     /// The path of the file that the object became. `None` if it is not among the files in a form that we recognise.
     pub file: Option<String>,
+    /// If the file holds the whole of [`Encryption::text`] as a string, the pointer to that.
+    pub within: Option<String>,
+}
+
+impl DrawnObject {
+    /// The name that [`DrawRecord::files`] has for the object if it is in the file `path`.
+    pub fn place_in(&self, path: &str) -> String {
+        self.within.as_ref().map_or_else(|| path.to_owned(), |pointer| format!("{path}#{pointer}"))
+    }
 }
 
 /// A published value that takes the place of a newly drawn one.
@@ -112,11 +135,23 @@ impl DrawKey {
 }
 
 impl Draw {
+    /// Ciphertext is of use only as a whole, and its renewal changes nothing in the cluster.
+    pub fn is_ciphertext(&self) -> bool {
+        self.encryption.is_some()
+    }
+
+    /// The output of sops, if a field holds it as a string.
+    pub fn text_in_a_field(&self) -> Option<&str> {
+        self.objects.first()?.within.as_ref()?;
+        Some(&self.encryption.as_ref()?.text)
+    }
+
     /// The entries of [`DrawRecord::files`].
     pub fn files(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         let drawn = self.objects.iter().filter(|object| !object.fields.is_empty());
         drawn.filter_map(|object| {
-            Some((object.file.clone()?, if self.is_ciphertext { Vec::new() } else { object.fields.clone() }))
+            let fields = if self.is_ciphertext() { Vec::new() } else { object.fields.clone() };
+            Some((object.place_in(object.file.as_ref()?), fields))
         })
     }
 
@@ -150,12 +185,20 @@ impl DrawRecords {
         self.records.iter().flat_map(|record| record.files.clone()).collect()
     }
 
+    /// How many of these draws have the inputs of a `published` one.
+    pub fn count_known_to(&self, published: &DrawRecords) -> usize {
+        let inputs = published.all(|record| &record.inputs);
+        self.records.iter().filter(|record| inputs.contains(&record.inputs)).count()
+    }
+
+    fn all(&self, of: fn(&DrawRecord) -> &String) -> FxHashSet<&String> {
+        self.records.iter().map(of).collect()
+    }
+
     /// Whether one of these draws has the inputs of a `published` one, and yet not the output of any. With
     /// `has_same_inputs`, all are known to have such inputs.
     pub fn drew_again(&self, published: &DrawRecords, has_same_inputs: bool) -> bool {
-        let all =
-            |of: fn(&DrawRecord) -> &String| published.records.iter().map(of).collect::<rustc_hash::FxHashSet<_>>();
-        let (inputs, outputs) = (all(|record| &record.inputs), all(|record| &record.output));
+        let (inputs, outputs) = (published.all(|record| &record.inputs), published.all(|record| &record.output));
         self.records
             .iter()
             .any(|record| (has_same_inputs || inputs.contains(&record.inputs)) && !outputs.contains(&record.output))

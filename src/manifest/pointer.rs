@@ -30,6 +30,16 @@ fn add_differences(a: &Value, b: &Value, pointer: &str, found: &mut Vec<String>)
     }
 }
 
+/// The pointer to the first string in `value` that is `text`.
+pub fn find(value: &Value, text: &str) -> Option<String> {
+    let below = |step: &str, member: &Value| find(member, text).map(|rest| child("", step) + &rest);
+    match value {
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| below(&index.to_string(), item)),
+        Value::Object(_) => value.members().find_map(|(key, member)| below(key, member)),
+        _ => (value.as_str() == Some(text)).then(String::new),
+    }
+}
+
 fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }

@@ -29,6 +29,7 @@ pub struct Rendered {
     pub edition: Edition,
     pub warnings: BTreeSet<Warning>,
     /// The `metadata.name` of each document that sops or kubeseal encrypted. Its ciphertext differs from run to run.
+    /// Output of sops that a field holds as a string is listed by its whole text.
     pub encrypted: Vec<String>,
     /// Each run of a program whose output may differ from run to run.
     pub draws: Vec<Draw>,

@@ -18,7 +18,7 @@ use crate::eval;
 use crate::manifest::{Rendered, naming};
 use crate::source::Recorder;
 use crate::tools::Tools;
-use crate::tools::draws::KeptValues;
+use crate::tools::draws::{KeptValues, forget_tied};
 use crate::world::{Notes, Observer, RenderContext, Surroundings, World};
 
 pub struct Project {
@@ -92,10 +92,13 @@ impl Project {
         let collect::Collected { files, apps, applications_folder } =
             collected.map_err(|failure| world.masked(self.lead_with_limit(failure)))?;
         tools.cache.forget_unused();
-        let Notes { warnings, modules, encrypted } = world.take_notes();
+        let Notes { warnings, modules, mut encrypted } = world.take_notes();
         let inputs = world.files.inputs();
         let mut draws = tools.draws.take();
         draws::locate(&mut draws, &files);
+        draws::tie(&mut draws);
+        forget_tied(&tools.cache, &draws);
+        encrypted.extend(draws.iter().filter_map(|draw| draw.text_in_a_field().map(str::to_owned)));
         let edition = self.config.edition;
         Ok(Rendered { files, apps, applications_folder, modules, edition, warnings, encrypted, draws, inputs, out_dir })
     }

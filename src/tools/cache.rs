@@ -47,6 +47,12 @@ impl ToolCache {
         }
     }
 
+    pub fn forget(&self, input: &Digest) {
+        if let Some((path, _)) = self.entry(input) {
+            _ = fs::remove_file(path);
+        }
+    }
+
     /// What `run` gave for this `input` before, or else what it gives now.
     pub fn get_or_run(&self, input: &Digest, run: impl FnOnce() -> Result<String>) -> Result<String> {
         self.get(input).map_or_else(|| run().inspect(|output| self.put(input, output)), Ok)
@@ -59,7 +65,7 @@ impl ToolCache {
 
     /// Whether the render may be given the values that an earlier one got for `draw`.
     pub fn serves(&self, draw: &Draw) -> bool {
-        if draw.is_ciphertext { self.serves_ciphertext() } else { self.serves_random_values() }
+        if draw.is_ciphertext() { self.serves_ciphertext() } else { self.serves_random_values() }
     }
 
     pub fn serves_random_values(&self) -> bool {

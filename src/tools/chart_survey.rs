@@ -6,24 +6,25 @@ use std::sync::LazyLock;
 use flate2::read::GzDecoder;
 use regex::bytes::Regex;
 
-/// Template functions whose result differs from call to call. Those whose names are plain words count only inside an
-/// action.
+/// What comes before a function's name in an action. Names that are plain words count only there.
+const IN_ACTION: &str = r"\{\{-?([^}]*[\s(|=])?";
+
+/// Template functions whose result differs from call to call.
 static VARYING_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
     let named = "rand[A-Z]|uuidv4|gen(CA|PrivateKey|SelfSignedCert|SignedCert)|htpasswd|bcrypt|encryptAES";
-    let plain = r"\{\{-?([^}]*[\s(|=])?(now\b|(ago|shuffle)\b|(keys|values) +[.$(])";
-    Regex::new(&format!(r"(?-u)\b({named})|{plain}")).expect("the pattern is valid")
+    let plain = r"(now|ago|shuffle)\b|(keys|values) +[.$(]";
+    Regex::new(&format!(r"(?-u)\b({named})|{IN_ACTION}({plain})")).expect("the pattern is valid")
 });
+
+static CLOCK_FUNCTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?-u){IN_ACTION}(now|ago)\b")).expect("the pattern is valid"));
 
 /// What a chart or one of its subcharts has, whether or not the values switch it on.
 #[derive(Default)]
 pub struct Survey {
     pub may_vary: bool,
+    pub reads_clock: bool,
     pub has_crds: bool,
-}
-
-/// Whether a template, or values that a chart passes to `tpl`, may give other output each time.
-pub fn may_vary(text: &[u8]) -> bool {
-    VARYING_FUNCTION.is_match(text)
 }
 
 impl Survey {
@@ -32,6 +33,14 @@ impl Survey {
         let mut survey = Survey::default();
         survey.add(archive)?;
         Ok(survey)
+    }
+
+    /// `text` is a template, or values that a chart may pass to `tpl`.
+    pub fn add_template(&mut self, text: &[u8]) {
+        if VARYING_FUNCTION.is_match(text) {
+            self.may_vary = true;
+            self.reads_clock |= CLOCK_FUNCTION.is_match(text);
+        }
     }
 
     fn add(&mut self, archive: &[u8]) -> io::Result<()> {
@@ -44,7 +53,7 @@ impl Survey {
                 self.add(&content)?;
             } else if !path.ends_with(".md") && !path.ends_with("/NOTES.txt") {
                 self.has_crds |= path.contains("/crds/") && !path.contains("/templates/");
-                self.may_vary |= may_vary(&content);
+                self.add_template(&content);
             }
         }
         Ok(())
@@ -54,6 +63,12 @@ impl Survey {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn may_vary(text: &[u8]) -> bool {
+        let mut survey = Survey::default();
+        survey.add_template(text);
+        survey.may_vary
+    }
 
     #[test]
     fn functions_that_vary_are_told_from_the_same_words_in_prose() {

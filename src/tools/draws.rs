@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::cache::ToolCache;
 use crate::base::digest::Digest;
 use crate::base::lock;
-use crate::manifest::draw::{Draw, DrawnObject, Kept, SOPS_BLOCK};
+use crate::manifest::draw::{Draw, DrawnObject, Encryption, Kept, SOPS_BLOCK};
 use crate::manifest::object::{SOPS_VOLATILE, is_sops_ciphertext};
 use crate::manifest::pointer;
 use crate::manifest::value::Value;
@@ -31,12 +31,12 @@ impl Draws {
     pub(super) fn settle(&self, cache: &ToolCache, mut draw: Draw) -> Draw {
         let mut made = lock(&self.made);
         let settled = made.entry(draw.id).or_insert_with(|| {
-            let entry = Digest::new().add("kept").add(draw.id).clone();
+            let entry = kept_entry(&draw);
             if let Some(kept) = self.kept.get(&draw.id) {
                 cache.put(&entry, kept);
-                draw.apply(kept);
+                keep(&mut draw, kept);
             } else if let Some(kept) = cache.get::<Vec<Kept>>(&entry).filter(|_| cache.serves(&draw)) {
-                draw.apply(&kept);
+                keep(&mut draw, &kept);
             }
             draw
         });
@@ -48,11 +48,26 @@ impl Draws {
     }
 }
 
-/// The draw of sops or kubeseal that gave `documents`. `inputs` covers the plaintext and whatever names recipients
-/// that the documents do not.
-pub(super) fn of_ciphertext(id: &Digest, inputs: &mut Digest, documents: Vec<Value>) -> Draw {
+/// Makes the next render start from the fresh values of the tied draws. The cache would serve one draw its kept values
+/// even when the inputs of another have changed.
+pub fn forget_tied(cache: &ToolCache, draws: &[Draw]) {
+    draws.iter().filter(|draw| draw.is_tied).for_each(|draw| cache.forget(&kept_entry(draw)));
+}
+
+fn kept_entry(draw: &Draw) -> Digest {
+    Digest::new().add("kept").add(draw.id).clone()
+}
+
+fn keep(draw: &mut Draw, kept: &[Kept]) {
+    draw.apply(kept);
+    draw.encryption = draw.encryption.take().map(|encryption| Encryption { text: text_of(draw), ..encryption });
+}
+
+/// The draw of sops or kubeseal that gave `text`. `recipients` covers whatever names recipients that the text does not.
+/// `None` if the text is no YAML.
+pub(super) fn of_ciphertext(id: &Digest, mut recipients: Digest, plaintext: &str, text: &str) -> Option<Draw> {
     let mut objects = Vec::new();
-    for value in documents {
+    for value in yaml::parse_all(text, Dialect::Core).ok()? {
         let mut blanked = value.clone();
         blank_ciphertext(&mut blanked, false);
         let mut fields = pointer::differences(&value, &blanked);
@@ -60,15 +75,22 @@ pub(super) fn of_ciphertext(id: &Digest, inputs: &mut Digest, documents: Vec<Val
             // The block is kept as a whole, as another version of sops may lay it out otherwise.
             fields.retain(|field| !field.starts_with("/sops/"));
             fields.push(SOPS_BLOCK.to_owned());
-            add_recipients(inputs, "", value.get("sops"));
+            add_recipients(&mut recipients, "", value.get("sops"));
         }
-        objects.push(DrawnObject { value, fields, file: None });
+        objects.push(DrawnObject { value, fields, ..DrawnObject::default() });
     }
-    Draw { id: id.bytes(), inputs: inputs.bytes(), is_ciphertext: true, objects, kept: Vec::new() }
+    let documents = yaml::parse_all(plaintext, Dialect::Core);
+    let encryption = Encryption {
+        plaintext: documents.map_or_else(|_| plaintext.to_owned(), |all| serde_json::json!(all).to_string()),
+        recipients: recipients.bytes(),
+        text: text.to_owned(),
+    };
+    let inputs = recipients.add(plaintext).bytes();
+    Some(Draw { id: id.bytes(), inputs, encryption: Some(encryption), objects, ..Draw::default() })
 }
 
 /// What sops or kubeseal would have printed, had it drawn the ciphertext that `draw` has kept.
-pub(super) fn text_of(draw: &Draw) -> String {
+fn text_of(draw: &Draw) -> String {
     let documents: Vec<_> = draw.objects.iter().map(|object| yaml::serialize_in_order(&object.value)).collect();
     // The published file will do unless it was sorted or edited when it was written.
     let is_same = |text: &&Arc<str>| {

@@ -1,12 +1,13 @@
 //! `Helm.release`: templates a chart with the real helm.
 
-use std::fs;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{fs, thread};
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Tools;
-use super::chart_survey::{self, Survey};
+use super::chart_survey::Survey;
 use super::charts::{Chart, refusal};
 use super::helm_output::{self, Reader};
 use super::tool_dir::ToolDir;
@@ -110,13 +111,7 @@ pub fn render(tools: &Tools, release: &Release, values: &Value) -> Result<Vec<St
             );
         }
         let id = digests.id.add(OUTPUT_VERSION).add([u8::from(skips_tests), u8::from(reader.namespace.is_some())]);
-        let draw = Draw {
-            id: id.bytes(),
-            inputs: digests.inputs.bytes(),
-            is_ciphertext: false,
-            objects: drawn,
-            kept: Vec::new(),
-        };
+        let draw = Draw { id: id.bytes(), inputs: digests.inputs.bytes(), objects: drawn, ..Draw::default() };
         objects = tools.draws.settle(&tools.cache, draw).values();
     }
     for object in helm_output::keep_last_copies(&mut objects) {
@@ -141,7 +136,7 @@ fn template(tools: &Tools, release: &Release, values: &Value) -> Result<(Templat
     let namespace = release.namespace.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
     let values = yaml::serialize_with_nulls(values);
 
-    let mut inputs = dir.contents.clone();
+    let mut inputs = Digest::new();
     inputs.add(release.chart.sha256()).add(name).add(namespace).add(&values).add(options.values.join("\0"));
     let checks_crds = release.wants_crds().is_none() && !world.edition.has(Rule::IncludeCrds);
     let mut id = dir.inputs.clone();
@@ -155,12 +150,15 @@ fn template(tools: &Tools, release: &Release, values: &Value) -> Result<(Templat
     };
     let run_all = || -> Result<Templated> {
         let output = run(&[])?;
+        let ended = SystemTime::now();
         // An archive that helm reads and we cannot gets both of the further runs.
         let survey = fs::read(&archive).and_then(|bytes| Survey::of(&bytes));
-        let survey = survey.unwrap_or(Survey { may_vary: true, has_crds: true });
-        let in_values = |text: &String| chart_survey::may_vary(text.as_bytes());
-        let may_vary = survey.may_vary || dir.has_files() || options.values.iter().chain([&values]).any(in_values);
-        let again = may_vary.then(|| run(&[])).transpose()?;
+        let mut survey = survey.unwrap_or(Survey { may_vary: true, reads_clock: true, has_crds: true });
+        options.values.iter().chain([&values]).for_each(|text| survey.add_template(text.as_bytes()));
+        if survey.reads_clock {
+            await_second_after(ended);
+        }
+        let again = (survey.may_vary || !options.are_understood).then(|| run(&[])).transpose()?;
         // Only helm knows which subcharts the values switch on.
         let sources = |output: &str| output.matches("\n# Source: ").count();
         let leaves_out_crds = checks_crds && survey.has_crds && sources(&run(&["--include-crds"])?) > sources(&output);
@@ -179,6 +177,13 @@ fn template(tools: &Tools, release: &Release, values: &Value) -> Result<(Templat
         None => run_all().inspect(|templated| tools.cache.put(&id, templated))?,
     };
     Ok((templated, Digests { id, inputs }))
+}
+
+/// A time in whole seconds differs between two runs only if they fall into different seconds.
+fn await_second_after(time: SystemTime) {
+    let fraction = time.duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let passed = Duration::from_nanos(fraction.into()) + time.elapsed().unwrap_or_default();
+    thread::sleep(Duration::from_secs(1).saturating_sub(passed));
 }
 
 /// The options that follow from the edition, konfig.json, the render context and the release's other settings.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use super::tool_dir::ToolDir;
 use crate::base::failure::{Failure, Result};
+use crate::manifest::yaml::{self, Dialect};
 use crate::world::World;
 
 /// Options that read nothing, run nothing and reach no cluster or network.
@@ -40,7 +41,7 @@ const WITH_FILES: [&str; 3] = ["--values", "-f", "--set-file"];
 
 pub struct Prepared {
     pub arguments: Vec<OsString>,
-    /// The arguments that set values. The contents of value files are not among them.
+    /// The arguments that set values, with what each file says in place of its path.
     pub values: Vec<String>,
     /// False if some option may make helm read what we do not know of, so that its output cannot be reused.
     pub are_understood: bool,
@@ -58,7 +59,7 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
             let list = attached.or_else(|| options.next()).unwrap_or_default();
             prepared.are_understood &= !list.contains("://");
             prepared.arguments.extend([name.into(), files(dir, name, list)?]);
-            prepared.values.extend((name == "--set-file").then(|| list.to_owned()));
+            prepared.values.extend(items(name, list).map(|(key, path)| values_in(world, key, path)));
             continue;
         }
         prepared.arguments.push(option.into());
@@ -81,12 +82,24 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
     Ok(prepared)
 }
 
+/// Each path in the value of an option of [`WITH_FILES`], and the `key=` before it, if any.
+fn items<'a>(option: &str, list: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    let has_keys = option == "--set-file";
+    list.split(',').map(move |item| item.split_at(item.find('=').filter(|_| has_keys).map_or(0, |at| at + 1)))
+}
+
+/// What a file sets. The comments and the layout of a values file are no part of that.
+fn values_in(world: &World, key: &str, path: &str) -> String {
+    let Ok(bytes) = world.files.read(&world.locate(path)) else { return format!("{key}{path}") };
+    let text = String::from_utf8_lossy(&bytes);
+    let documents = key.is_empty().then(|| yaml::parse_all(&text, Dialect::Kubectl).ok()).flatten();
+    documents.map_or_else(|| format!("{key}{text}"), |all| all.iter().map(yaml::serialize_with_nulls).collect())
+}
+
 /// The value of an option of [`WITH_FILES`], with each path replaced by one that helm can read.
 fn files(dir: &mut ToolDir, option: &str, list: &str) -> Result<OsString> {
     let mut value = OsString::new();
-    for (index, item) in list.split(',').enumerate() {
-        let (key, path) =
-            if option == "--set-file" { item.split_at(item.find('=').map_or(0, |at| at + 1)) } else { ("", item) };
+    for (index, (key, path)) in items(option, list).enumerate() {
         if index > 0 {
             value.push(",");
         }

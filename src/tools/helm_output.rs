@@ -69,9 +69,9 @@ fn set_namespace(document: &mut Value, namespace: &str) {
     }
 }
 
-/// Keeps only the last copy of each object. Gives the names of those whose copies differed.
+/// Keeps only the last copy of each object. Gives the names of those that had several.
 pub fn keep_last_copies(objects: &mut Vec<Value>) -> Vec<String> {
-    let (mut latest, mut is_replaced, mut differing) = (HashMap::new(), vec![false; objects.len()], Vec::new());
+    let (mut latest, mut is_replaced, mut repeated) = (HashMap::new(), vec![false; objects.len()], Vec::new());
     for (index, object) in objects.iter().enumerate() {
         let identity = Identity::of(object);
         if identity.kind.is_empty() || object.at(&["metadata", "name"]).as_str().is_none_or(str::is_empty) {
@@ -79,21 +79,20 @@ pub fn keep_last_copies(objects: &mut Vec<Value>) -> Vec<String> {
         }
         if let Some(earlier) = latest.insert(identity, index) {
             is_replaced[earlier] = true;
-            if objects[earlier] != *object {
-                differing.push(describe(identity));
-            }
+            repeated.push(describe(identity));
         }
     }
     let mut is_replaced = is_replaced.into_iter();
     objects.retain(|_| is_replaced.next() != Some(true));
-    differing
+    repeated
 }
 
 /// Each of `objects`, with the fields in which `again`, from a second run, differs.
 pub fn with_random_fields(objects: Vec<Value>, again: &[Value]) -> Vec<DrawnObject> {
     let drawn = |(index, value): (usize, Value)| {
         let other = again.get(index).filter(|other| other.get("kind") == value.get("kind"));
-        DrawnObject { fields: other.map(|it| pointer::differences(&value, it)).unwrap_or_default(), value, file: None }
+        let fields = other.map(|it| pointer::differences(&value, it)).unwrap_or_default();
+        DrawnObject { fields, value, ..DrawnObject::default() }
     };
     objects.into_iter().enumerate().map(drawn).collect()
 }

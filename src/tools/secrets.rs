@@ -134,14 +134,12 @@ fn encrypt(
     command: &mut Command,
     plaintext: &str,
     input: &Digest,
-    mut recipients: Digest,
+    recipients: Digest,
 ) -> Result<String> {
     let output = tools.cache.get_or_encrypt(input, || process::non_blank_output(command, plaintext))?;
     // The caller reports output that is no YAML, in its own terms.
-    let Ok(fresh) = yaml::parse_all(&output, Dialect::Core) else { return Ok(output) };
-    let draw = draws::of_ciphertext(input, recipients.add(plaintext), fresh.clone());
-    let settled = tools.draws.settle(&tools.cache, draw);
-    Ok(if settled.values() == fresh { output } else { draws::text_of(&settled) })
+    let Some(draw) = draws::of_ciphertext(input, recipients, plaintext, &output) else { return Ok(output) };
+    Ok(tools.draws.settle(&tools.cache, draw).encryption.map_or(output, |settled| settled.text))
 }
 
 /// Notes which objects get new ciphertext on each run, so that a preview does not show that as a change.

@@ -77,11 +77,6 @@ impl<'a> ToolDir<'a> {
         Ok(copy.into())
     }
 
-    /// Whether the program has been given any file of the project.
-    pub fn has_files(&self) -> bool {
-        self.contents.bytes() != Digest::new().bytes()
-    }
-
     fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
         let path = self.folder().map_err(scratch_failure)?.join(name);
         fs::write(&path, content).map_err(scratch_failure)?;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::diff::commit;
 use crate::support::charts::Chart;
 use crate::support::project::{Project, env_of};
 
@@ -105,7 +106,9 @@ fn of_an_object_that_a_chart_repeats_the_last_is_kept() {
         let (files, printed) = build(&project);
         assert_eq!(files, "ConfigMap-a ConfigMap-b");
         assert!(project.read("out/prod/main/ConfigMap-a.yaml").contains("last"));
-        assert!(printed.contains("gives ConfigMap a more than once") && !printed.contains("ConfigMap b"), "{printed}");
+        for name in ["a", "b"] {
+            assert!(printed.contains(&format!("gives ConfigMap {name} more than once")), "{printed}");
+        }
     }
 }
 
@@ -125,6 +128,29 @@ fn random_fields_are_named_without_their_values_wherever_the_function_stands() {
     }
     let fixed = Chart::with_template(&config_map("a", "# {{ if false }}{{ uuidv4 }}{{ end }}"));
     project(2, &fixed, "").run(&["validate", "prod"]).succeeds().never_prints("random-output");
+}
+
+#[test]
+fn a_time_in_whole_seconds_is_named_however_fast_helm_is() {
+    let chart = Chart::with_template(&config_map("a", "data: {made: 'at {{ now | unixEpoch }}'}"));
+    for _ in 0..3 {
+        project(1, &chart, "").run(&["validate", "prod"]).succeeds().prints("data.made of ConfigMap a [random-output]");
+    }
+}
+
+#[test]
+fn neither_a_new_edition_nor_a_hook_that_the_first_release_left_out_counts_as_a_renewal() {
+    let hook = "---\napiVersion: batch/v1\nkind: Job\nmetadata: {generateName: setup-, annotations: {helm.sh/hook: pre-install}}";
+    let chart = Chart::with_template(&(config_map("a", "data: {key: 'k{{ randAlphaNum 12 }}'}") + hook));
+    let project = project(1, &chart, "");
+    project.write("konfig.json", project.read("konfig.json").replacen('{', r#"{"diff": {"baseline": "out"},"#, 1));
+    build(&project);
+    std::fs::remove_file(project.path("out/prod/main/Job-setup-.yaml")).unwrap();
+    project.run(&["diff", "prod", "--format=fields"]).fails().prints("setup-").never_prints("gets new random values");
+
+    commit(&project);
+    project.write("konfig.json", project.read("konfig.json").replace(r#""edition":1"#, r#""edition":2"#));
+    project.run(&["diff", "prod", "--against", "HEAD"]).succeeds();
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn diff(project: &Project, format: &str) -> Run {
     project.run(&["diff", "prod", "--format", format])
 }
 
-fn commit(project: &Project) {
+pub fn commit(project: &Project) {
     for args in [&["init", "-q", "-b", "main"][..], &["add", "-A"], &["commit", "-qm", "Save"]] {
         Run::of(git().args(args).current_dir(project.root())).succeeds();
     }

@@ -25,10 +25,10 @@ impl Services {
         if !output.draws.records.iter().any(|record| publishes || !record.is_ciphertext()) {
             return Ok(None);
         }
-        let written = self.last_written(env, &output.path, freshness).await?;
-        let marker = written.as_ref().map(|written| &written.marker);
         // By which values are kept, code that lacks the env's variables could test its guesses at them.
         let lacks_variables = !purpose.gets_secrets(env) && !env.spec.env_from.is_empty();
+        let written = self.best_written(env, output, !lacks_variables, freshness).await?;
+        let marker = written.as_ref().map(|written| &written.marker);
         let records = marker.and_then(|marker| marker.draw_records(&output.draws.key_id)).filter(|_| !lacks_variables);
         let input_digest = jobs::input_digest(env, variables, &output.inputs);
         let has_same_inputs = marker.is_some_and(|marker| marker.input_digest == input_digest);
@@ -54,11 +54,30 @@ impl Services {
         Ok(Some(if may_see { Keep::ForTheCode(earlier) } else { Keep::InTheFiles(earlier) }))
     }
 
-    /// What was last written to `path`. If that is gone, or the path is new, it is what status says the env published.
-    async fn last_written(&self, env: &KonfigEnv, path: &str, freshness: Freshness) -> Result<Option<Written>> {
-        if let Some(written) = self.target(env, path).await?.last_written(freshness).await? {
-            return Ok(Some(written));
+    /// What was last written to the path of `output`. What status says the env published takes its place if the path has
+    /// nothing or, with `by_records`, if that has values for more of the draws, as after a rewind of the branch.
+    async fn best_written(
+        &self,
+        env: &KonfigEnv,
+        output: &RenderedFiles,
+        by_records: bool,
+        freshness: Freshness,
+    ) -> Result<Option<Written>> {
+        let Some(at_tip) = self.target(env, &output.path).await?.last_written(freshness).await? else {
+            return self.written_by_status(env, freshness).await;
+        };
+        let known = |written: &Written| {
+            let records = written.marker.draw_records(&output.draws.key_id);
+            records.map_or(0, |published| output.draws.count_known_to(&published))
+        };
+        if !by_records || known(&at_tip) == output.draws.records.len() {
+            return Ok(Some(at_tip));
         }
+        let by_status = self.written_by_status(env, freshness).await?;
+        Ok(by_status.filter(|written| known(written) > known(&at_tip)).or(Some(at_tip)))
+    }
+
+    async fn written_by_status(&self, env: &KonfigEnv, freshness: Freshness) -> Result<Option<Written>> {
         let Some(status) = &env.status else { return Ok(None) };
         let recorded = status.last_published.as_ref().map(|last| (&last.rendered_commit, &last.path));
         let Some((commit, path)) = recorded.or(status.rendered_commit.as_ref().zip(status.path.as_ref())) else {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::locate::intact_fields;
 use crate::diff;
 use crate::manifest::draw::{Draw, DrawKey, DrawRecord, DrawRecords, DrawnObject, Kept, SOPS_BLOCK};
-use crate::manifest::object::folder_of;
+use crate::manifest::object::{folder_of, has_generated_name};
 use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
-use crate::manifest::{File, Identity, Rendered, pointer};
+use crate::manifest::{Identity, Rendered, pointer};
 
 /// The files of an earlier render, and what is known of the inputs that they were rendered from.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,13 +44,22 @@ impl Found {
 struct Pair<'a> {
     index: usize,
     drawn: &'a DrawnObject,
-    now: &'a File,
+    now: &'a Value,
     earlier_path: &'a str,
-    earlier_text: &'a Arc<str>,
+    earlier_text: Arc<str>,
     earlier: Value,
 }
 
 impl Earlier {
+    /// A render that is still in memory.
+    pub fn of(rendered: &Rendered) -> Self {
+        let files = rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect();
+        // These records are never stored, so they need no secret key.
+        let key = DrawKey::default();
+        let records = key.record(&rendered.draws);
+        Earlier { files, has_same_inputs: false, records: Some((key, records)) }
+    }
+
     pub(super) fn values_for(&self, rendered: &Rendered) -> Vec<Found> {
         let mut records = BTreeMap::<&str, Vec<&DrawRecord>>::new();
         for record in self.records.iter().flat_map(|(_, all)| &all.records) {
@@ -76,19 +85,24 @@ impl Earlier {
 
     /// `records` are those that have the draw's inputs, or `None` if there are none at all.
     fn values_to_keep(&self, draw: &Draw, pairs: &[Pair], records: Option<&[&DrawRecord]>) -> Vec<Kept> {
-        let of_chart = records.filter(|_| !draw.is_ciphertext);
+        let of_chart = records.filter(|_| !draw.is_ciphertext());
         if let Some(values) = of_chart.and_then(|records| self.whole_output(draw, pairs, records)) {
             return values;
         }
-        let looks_unchanged = || !draw.is_ciphertext && differs_only_at_random(draw, pairs);
+        let looks_unchanged = || !draw.is_ciphertext() && differs_only_at_random(draw, pairs);
         let all_hold = self.has_same_inputs || (records.is_none() && looks_unchanged());
-        let is_recorded =
-            |pair: &&Pair| records.into_iter().flatten().any(|it| it.files.contains_key(pair.earlier_path));
+        let is_recorded = |pair: &&Pair| {
+            let place = pair.drawn.place_in(pair.earlier_path);
+            records.into_iter().flatten().any(|record| record.files.contains_key(&place))
+        };
         let holding = pairs.iter().filter(|pair| all_hold || is_recorded(pair));
         let values: Vec<_> =
             holding.flat_map(|pair| pair.values(intact_fields(pair.drawn, pair.now).cloned())).collect();
+        if !draw.is_ciphertext() {
+            return with_repeats(draw, values);
+        }
         let drawn: usize = draw.objects.iter().map(|object| object.fields.len()).sum();
-        if draw.is_ciphertext && values.len() < drawn { Vec::new() } else { values }
+        if values.len() < drawn { Vec::new() } else { values }
     }
 
     /// Every field in which the earlier objects differ, if a record proves that they are what this same program gave
@@ -113,8 +127,14 @@ impl Earlier {
             let Some(now) = drawn.file.as_deref().and_then(|path| rendered.position(path)) else { continue };
             let now = &rendered.files[now];
             let with = |earlier_path: &'a str| {
-                let earlier_text = self.files.get(earlier_path)?;
-                let earlier = yaml::parse_all(earlier_text, Dialect::Kubectl).ok()?.into_iter().next()?;
+                let mut earlier_text = self.files.get(earlier_path)?.clone();
+                let mut earlier = yaml::parse_all(&earlier_text, Dialect::Kubectl).ok()?.into_iter().next()?;
+                let mut now = &now.object;
+                if let Some(within) = &drawn.within {
+                    earlier_text = pointer::get(&earlier, within)?.as_str()?.into();
+                    earlier = yaml::parse_all(&earlier_text, Dialect::Core).ok()?.into_iter().nth(index)?;
+                    now = &drawn.value;
+                }
                 Some(Pair { index, drawn, now, earlier_path, earlier_text, earlier }).filter(Pair::is_same_object)
             };
             let moved = || {
@@ -147,7 +167,7 @@ impl Pair<'_> {
 
     /// The object of the render, with the earlier values in its drawn fields.
     fn restored(&self) -> Value {
-        let mut object = self.now.object.clone();
+        let mut object = self.now.clone();
         for Kept { field, value, .. } in self.values(self.drawn.fields.clone()) {
             pointer::replace(&mut object, &field, value);
         }
@@ -170,8 +190,27 @@ impl Pair<'_> {
     }
 }
 
-/// Whether each file of the draw was there before, and differs in its drawn fields at most.
+/// Adds each other field that was drawn with the same value as one of `kept`. An object that was in no earlier file
+/// then gets the password or the CA that it shares with one that was.
+fn with_repeats(draw: &Draw, mut kept: Vec<Kept>) -> Vec<Kept> {
+    let drawn = |object: usize, field: &str| pointer::get(&draw.objects[object].value, field);
+    let mut repeats = Vec::new();
+    for (object, DrawnObject { fields, .. }) in draw.objects.iter().enumerate() {
+        for field in fields.iter().filter(|field| !kept.iter().any(|it| it.object == object && it.field == **field)) {
+            let same = kept.iter().find(|it| drawn(it.object, &it.field) == drawn(object, field));
+            repeats.extend(same.map(|same| Kept { object, field: field.clone(), ..same.clone() }));
+        }
+    }
+    kept.append(&mut repeats);
+    kept
+}
+
+/// Whether each file of the draw was there before, and differs in its drawn fields at most. A hook with a `generateName`
+/// may be new, since konfig's first release did not write those.
 fn differs_only_at_random(draw: &Draw, pairs: &[Pair]) -> bool {
-    let written = draw.objects.iter().filter(|object| object.file.is_some()).count();
-    pairs.len() == written && pairs.iter().all(|pair| pair.other_differences().is_empty())
+    let is_accounted_for = |(index, object): (usize, &DrawnObject)| {
+        object.file.is_none() || has_generated_name(&object.value) || pairs.iter().any(|pair| pair.index == index)
+    };
+    draw.objects.iter().enumerate().all(is_accounted_for)
+        && pairs.iter().all(|pair| pair.other_differences().is_empty())
 }

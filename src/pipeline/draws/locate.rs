@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::manifest::draw::{Draw, DrawnObject};
+use crate::manifest::draw::{Draw, DrawnObject, Encryption};
 use crate::manifest::value::Value;
 use crate::manifest::{File, Identity, pointer};
 
-/// Fills in [`DrawnObject::file`].
+/// Fills in [`DrawnObject::file`] and [`DrawnObject::within`].
 pub fn locate(draws: &mut [Draw], files: &[File]) {
     if draws.is_empty() {
         return;
@@ -31,6 +31,20 @@ pub fn locate(draws: &mut [Draw], files: &[File]) {
             let found = namesakes.max_by_key(|file| (Some(file.app) == app, is_equal(file)));
             object.file = found.map(|file| file.path.clone());
         }
+        if draw.objects.iter().all(|object| object.file.is_none()) {
+            locate_as_string(draw, files);
+        }
+    }
+}
+
+/// Finds ciphertext that project code has put into a field, as into a ConfigMap that holds a sops file.
+fn locate_as_string(draw: &mut Draw, files: &[File]) {
+    let Some(Encryption { text, .. }) = &draw.encryption else { return };
+    let mut with_ciphertext = files.iter().filter(|file| file.text.contains("ENC["));
+    let found = with_ciphertext.find_map(|file| Some((&file.path, pointer::find(&file.object, text)?)));
+    let Some((path, within)) = found else { return };
+    for object in &mut draw.objects {
+        (object.file, object.within) = (Some(path.clone()), Some(within.clone()));
     }
 }
 
@@ -39,20 +53,20 @@ fn kind_and_name(object: &Value) -> (String, String) {
     (kind.to_owned(), name.to_owned())
 }
 
-/// The drawn fields of `object` that `file` has with the same value.
-pub fn intact_fields<'a>(object: &'a DrawnObject, file: &File) -> impl Iterator<Item = &'a String> {
-    object.fields.iter().filter(|field| match (pointer::get(&object.value, field), pointer::get(&file.object, field)) {
+/// The drawn fields of `object` that `written` has with the same value.
+pub fn intact_fields<'a>(object: &'a DrawnObject, written: &Value) -> impl Iterator<Item = &'a String> {
+    object.fields.iter().filter(|field| match (pointer::get(&object.value, field), pointer::get(written, field)) {
         (Some(drawn), Some(written)) => pointer::differences(drawn, written).is_empty(),
         _ => false,
     })
 }
 
 fn with_most_fields<'a>(object: &DrawnObject, files: impl Iterator<Item = &'a File>) -> Option<&'a File> {
-    let counted = files.map(|file| (intact_fields(object, file).count(), file));
+    let counted = files.map(|file| (intact_fields(object, &file.object).count(), file));
     counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, file)| file)
 }
 
 fn renamed<'a>(object: &DrawnObject, files: &'a [File]) -> Option<&'a File> {
     let mut of_its_kind = files.iter().filter(|file| file.object.get("kind") == object.value.get("kind"));
-    of_its_kind.find(|file| intact_fields(object, file).count() == object.fields.len())
+    of_its_kind.find(|file| intact_fields(object, &file.object).count() == object.fields.len())
 }

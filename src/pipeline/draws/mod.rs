@@ -8,11 +8,13 @@ mod earlier;
 mod locate;
 #[cfg(test)]
 mod tests;
+mod ties;
 
 use std::sync::Arc;
 
 pub use self::earlier::Earlier;
 pub(super) use self::locate::locate;
+pub(super) use self::ties::tie;
 use super::Project;
 use crate::base::failure::Result;
 use crate::manifest::object::folder_of;
@@ -31,6 +33,9 @@ impl Project {
         let mut kept = KeptValues::new();
         for _ in 0..MAX_REPEATS {
             let mut found = earlier.values_for(&rendered);
+            // Without records or equal inputs ciphertext is renewed, and a chart that is tied to it must follow.
+            let keeps_ciphertext = earlier.records.is_some() || earlier.has_same_inputs;
+            found.retain(|found| keeps_ciphertext || !rendered.draws[found.draw].is_tied);
             found.retain(|found| found.differs_from(&rendered));
             if found.is_empty() {
                 break;
@@ -50,11 +55,12 @@ impl Earlier {
     /// to be compared.
     pub fn patch(&self, rendered: &mut Rendered) {
         let mut changes = Vec::new();
-        for found in self.values_for(rendered) {
+        for found in self.values_for(rendered).into_iter().filter(|found| found.differs_from(rendered)) {
             for kept in found.values {
-                let path = rendered.draws[found.draw].objects[kept.object].file.as_deref();
+                let object = &rendered.draws[found.draw].objects[kept.object];
+                let path = object.file.as_deref().filter(|_| object.within.is_none());
                 if let Some(at) = path.and_then(|path| rendered.position(path)) {
-                    changes.push((at, found.paths[&kept.object].clone(), kept));
+                    changes.push((at, found.paths.get(&kept.object).cloned(), kept));
                 }
             }
         }
@@ -63,8 +69,8 @@ impl Earlier {
             pointer::replace(&mut file.object, &kept.field, kept.value);
             file.text = yaml::serialize_with_nulls(&file.object);
             // The name of a file can follow from a drawn value.
-            if folder_of(&earlier_path) == folder_of(&file.path) {
-                file.path = earlier_path;
+            if let Some(path) = earlier_path.filter(|path| folder_of(path) == folder_of(&file.path)) {
+                file.path = path;
             }
         }
         rendered.files.sort_by(|a, b| a.path.cmp(&b.path));

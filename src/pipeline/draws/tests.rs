@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Earlier, locate};
-use crate::manifest::draw::{Draw, DrawKey, DrawnObject};
+use crate::manifest::draw::{Draw, DrawKey, DrawnObject, Encryption};
 use crate::manifest::{File, Rendered, yaml};
 
 /// One run of a program: a letter for its inputs, the file that its object becomes, and the object's `data`.
@@ -15,27 +15,21 @@ fn render(runs: &[Run], build: u8, is_ciphertext: bool) -> Rendered {
     for (inputs, path, data) in runs {
         let value = json!({"kind": "Secret", "metadata": {"name": "db"}, "data": data}).into();
         files.push(File { path: (*path).to_owned(), app: None, text: yaml::serialize(&value), object: value.clone() });
-        let objects = vec![DrawnObject { value, fields: vec!["/data/password".to_owned()], file: None }];
+        let objects = vec![DrawnObject { value, fields: vec!["/data/password".to_owned()], ..DrawnObject::default() }];
         draws.push(Draw {
             id: [*inputs as u8 + build; 32],
             inputs: [*inputs as u8; 32],
-            is_ciphertext,
+            encryption: is_ciphertext.then(Encryption::default),
             objects,
-            kept: Vec::new(),
+            ..Draw::default()
         });
     }
     locate(&mut draws, &files);
     Rendered { files, draws, ..Rendered::default() }
 }
 
-fn recorded(rendered: &Rendered) -> Earlier {
-    let key = DrawKey("key".to_owned());
-    Earlier { records: Some((key.clone(), key.record(&rendered.draws))), ..unrecorded(rendered) }
-}
-
 fn unrecorded(rendered: &Rendered) -> Earlier {
-    let files = rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect();
-    Earlier { files, ..Earlier::default() }
+    Earlier { records: None, ..Earlier::of(rendered) }
 }
 
 /// The `data` of each file, once it has what it keeps.
@@ -54,7 +48,8 @@ fn password(text: &str) -> Json {
 #[test]
 fn a_value_stays_with_its_inputs_and_its_file() {
     for is_ciphertext in [false, true] {
-        let before = recorded(&render(&[('x', A, password("old a")), ('y', B, password("old b"))], 0, is_ciphertext));
+        let before =
+            Earlier::of(&render(&[('x', A, password("old a")), ('y', B, password("old b"))], 0, is_ciphertext));
         let rows = [
             ("nothing changed", ['x', 'y'], ["old a", "old b"]),
             ("one has other inputs", ['x', 'z'], ["old a", "new b"]),
@@ -70,7 +65,7 @@ fn a_value_stays_with_its_inputs_and_its_file() {
 
 #[test]
 fn a_value_follows_its_object_to_another_app_but_is_not_shared_with_a_copy() {
-    let before = recorded(&render(&[('x', A, password("old"))], 0, false));
+    let before = Earlier::of(&render(&[('x', A, password("old"))], 0, false));
     assert_eq!(kept(&before, render(&[('x', B, password("new"))], 0, false)), json!([password("old")]));
     let both = render(&[('x', A, password("new a")), ('x', B, password("new b"))], 0, false);
     assert_eq!(kept(&before, both), json!([password("old"), password("new b")]));
@@ -79,7 +74,7 @@ fn a_value_follows_its_object_to_another_app_but_is_not_shared_with_a_copy() {
 #[test]
 fn a_field_not_known_to_vary_is_kept_only_while_the_program_is_the_same() {
     let data = |password, other| json!({"password": password, "other": other});
-    let before = recorded(&render(&[('x', A, data("old", "monday"))], 0, false));
+    let before = Earlier::of(&render(&[('x', A, data("old", "monday"))], 0, false));
     let now = |build| render(&[('x', A, data("new", "tuesday"))], build, false);
     assert_eq!(kept(&before, now(0)), json!([data("old", "monday")]));
     assert_eq!(kept(&before, now(1)), json!([data("old", "tuesday")]));

@@ -27,6 +27,21 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ .Release.Name }}-{{ randAlphaNum 8 | lower }}, namespace: shop}
 "#;
+/// One password in two Secrets, and its checksum.
+const SHARED_PASSWORD: &str = r#"{{ $password := print "p" (randAlphaNum 16) }}
+{{- range list "server" "client" }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ . }}, namespace: shop}
+stringData: {password: {{ $password }}}
+{{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: checksum, namespace: shop}
+data: {of: {{ sha256sum $password | quote }}}
+"#;
 const WEAK: &str = "hunter2";
 const FROM_VARIABLE: &str = "SecretSource.fromConfig({ keys: ['key'], envName: () => 'KEY' })";
 
@@ -156,6 +171,100 @@ fn values_outlast_a_reverted_hold_a_hand_edit_and_a_new_konfigenv() {
     env.delete();
     scene.publish(&manifests.replace("maps(20)", "maps(21)"), spec());
     assert_eq!(scene.changed(&first, "rendered"), ["ConfigMap-m20.yaml"]);
+}
+
+#[test]
+fn values_outlast_a_rewound_target_and_a_comment_in_a_values_file_and_reach_a_new_object() {
+    let (mut scene, chart) = (Scene::start(), Chart::with_template(SHARED_PASSWORD));
+    scene.controller.secret("private", &[]);
+    let values = |scene: &Scene, text: &str| scene.repo.commit("main", &[("values.yaml", text)]);
+    let db = format!("Helm.release({{ {}, values: {{}}, extraOpts: ['-f', 'values.yaml'] }})", chart.pin());
+    let without_client = format!(
+        "[Manifest.make((ctx) => Effect.map({db}.render(ctx), (all) => all.filter((it) => !it.content.includes('client'))))]"
+    );
+    values(&scene, "size: 1\nzone: a\n");
+    let env = scene.publish(&without_client, spec());
+    let first = scene.tip().unwrap();
+    env.await_ready(&values(&scene, "size: 2\nzone: a\n"));
+    let second = scene.tip().unwrap();
+    assert_eq!(scene.changed(&first, &second), ["ConfigMap-checksum.yaml", "Secret-server.yaml"]);
+
+    scene.repo.git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
+    scene.restart_afresh(|scene| scene.repo.git(&["branch", "--force", "rendered", &first]));
+    until("the rewind to be put right", || scene.tip().unwrap() != first);
+    assert_eq!(scene.changed(&second, "rendered"), [""; 0]);
+
+    env.await_ready(&values(&scene, "# a comment\n{zone: 'a', size: 2}\n"));
+    assert_eq!(scene.changed(&second, "rendered"), [""; 0]);
+
+    env.await_ready(&scene.restart_afresh(|scene| scene.commit(&format!("[{db}]"))));
+    assert_eq!(scene.changed(&second, "rendered"), ["Secret-client.yaml"]);
+    assert_eq!(
+        scene.published("Secret-client.yaml"),
+        scene.published("Secret-server.yaml").replace("server", "client")
+    );
+}
+
+#[test]
+fn a_password_that_project_code_encrypts_stays_or_is_renewed_with_the_rest_of_its_release() {
+    let (mut scene, chart) = (Scene::start(), Chart::with_template(SHARED_PASSWORD));
+    let manifests = |version: u8, recipient: &str| {
+        let backend = format!("Sops.backend({{ recipients: {{ age: ['{recipient}'] }} }})");
+        let source = "SecretSource.literal({ data: { key: all[0].content.match(/password: (\\w+)/)[1] } })";
+        format!(
+            "[map('web', {{ v: '{version}' }}), Manifest.make((ctx) => Effect.flatMap({}.render(ctx), (all) => \
+             Effect.map(secret('db', {backend}, {source}).render(ctx), (encrypted) => [encrypted, all[2]])))]",
+            release(&chart, "db", "")
+        )
+    };
+    let assert_fits = |scene: &Scene, key: &str| {
+        let plain = decrypt(&scene.published("SopsSecret-db.yaml"), key);
+        let password = plain.split(" key: ").nth(1).unwrap().lines().next().unwrap();
+        assert_has(&scene.published("ConfigMap-checksum.yaml"), &sha256(password.as_bytes()));
+    };
+    let ((key, recipient), (other_key, other_recipient)) = (age_key(), age_key());
+    let env = scene.publish(&manifests(1, &recipient), json!({}));
+    let first = scene.tip().unwrap();
+
+    env.await_ready(&scene.restart_afresh(|scene| scene.commit(&manifests(2, &recipient))));
+    assert_eq!(scene.changed(&first, "rendered"), ["ConfigMap-web.yaml"]);
+    assert_fits(&scene, &key);
+    assert_eq!(scene.change(&env, &manifests(2, &other_recipient)), ["ConfigMap-checksum.yaml", "SopsSecret-db.yaml"]);
+    assert_fits(&scene, &other_key);
+}
+
+#[test]
+fn a_sops_file_in_a_field_stays_until_the_plaintext_of_that_field_changes() {
+    let (mut scene, (key, recipient)) = (Scene::start(), age_key());
+    let commit = |scene: &Scene, version: u8, a: &str, b: &str| {
+        let file = |value: &str| {
+            format!(
+                "yield* sopsEncryptStdin({{ recipients: {{ age: ['{recipient}'] }}, plaintextYaml: '# note\\nv: {value}' }})"
+            )
+        };
+        let files = format!("return yield* map('files', {{ a: {}, b: {} }}).render(ctx)", file(a), file(b));
+        let manifests = format!(
+            "[map('web', {{ v: '{version}' }}), Manifest.make((ctx) => Effect.gen(function*() {{ {files} }}))]"
+        );
+        let env = format!("import {{ sopsEncryptStdin }} from '@konfig.ts/sops'\n{}", env_file(&manifests));
+        scene.repo.commit("main", &[("env/prod.ts", &env)])
+    };
+    let source = commit(&scene, 1, "one", "two");
+    let env = scene.apply("prod", json!({}));
+    env.await_ready(&source);
+    let first = scene.tip().unwrap();
+
+    env.await_ready(&scene.restart_afresh(|scene| commit(scene, 2, "one", "two")));
+    assert_eq!(scene.changed(&first, "rendered"), ["ConfigMap-web.yaml"]);
+
+    let (code, preview) = scene.controller.get(&env.route("diff?ref=main"));
+    assert_eq!((code, &serde_json::from_str::<Value>(&preview).unwrap()["objects"]), (200, &json!([])));
+
+    env.await_ready(&scene.restart_afresh(|scene| commit(scene, 2, "two", "one")));
+    let files: Value = serde_yaml::from_str(&scene.published("ConfigMap-files.yaml")).unwrap();
+    for (field, expected) in [("a", "v: two"), ("b", "v: one")] {
+        assert_has(&decrypt(files["data"][field].as_str().unwrap(), &key), expected);
+    }
 }
 
 #[test]
