@@ -50,6 +50,15 @@ struct Pair<'a> {
     earlier: Value,
 }
 
+/// A draw whose earlier values may still hold.
+struct Holder<'a> {
+    index: usize,
+    draw: &'a Draw,
+    /// Those that have the draw's inputs, or `None` if there are none at all.
+    records: Option<Vec<&'a DrawRecord>>,
+    pairs: Vec<Pair<'a>>,
+}
+
 impl Earlier {
     /// A render that is still in memory.
     pub fn of(rendered: &Rendered) -> Self {
@@ -68,22 +77,29 @@ impl Earlier {
         // An object that has moved, or whose name is random, was in a file that the render no longer has.
         let mut vacated: BTreeSet<_> =
             self.files.keys().map(String::as_str).filter(|path| rendered.position(path).is_none()).collect();
-        let mut all = Vec::new();
+        let mut holders = Vec::new();
         for (index, draw) in rendered.draws.iter().enumerate() {
             let of_draw = self.records.as_ref().map(|(key, _)| key.inputs_digest(draw));
             let of_draw = of_draw.map(|inputs| records.get(inputs.as_str()).cloned().unwrap_or_default());
-            if !self.has_same_inputs && of_draw.as_ref().is_some_and(Vec::is_empty) {
-                continue;
+            if self.has_same_inputs || !of_draw.as_ref().is_some_and(Vec::is_empty) {
+                holders.push(Holder { index, draw, records: of_draw, pairs: Vec::new() });
             }
-            let pairs = self.pairs(draw, rendered, &mut vacated);
-            let values = self.values_to_keep(draw, &pairs, of_draw.as_deref());
+        }
+        // A copy of a release in a new app must not take the files of one that has stayed where it was.
+        for across_folders in [false, true] {
+            for holder in &mut holders {
+                self.add_pairs(holder, rendered, &mut vacated, across_folders);
+            }
+        }
+        let mut all = Vec::new();
+        for Holder { index, draw, records, pairs } in holders {
+            let values = self.values_to_keep(draw, &pairs, records.as_deref());
             let paths = pairs.iter().map(|pair| (pair.index, pair.earlier_path.to_owned())).collect();
             all.extend((!values.is_empty()).then_some(Found { draw: index, values, paths }));
         }
         all
     }
 
-    /// `records` are those that have the draw's inputs, or `None` if there are none at all.
     fn values_to_keep(&self, draw: &Draw, pairs: &[Pair], records: Option<&[&DrawRecord]>) -> Vec<Kept> {
         let of_chart = records.filter(|_| !draw.is_ciphertext());
         if let Some(values) = of_chart.and_then(|records| self.whole_output(draw, pairs, records)) {
@@ -91,11 +107,7 @@ impl Earlier {
         }
         let looks_unchanged = || !draw.is_ciphertext() && differs_only_at_random(draw, pairs);
         let all_hold = self.has_same_inputs || (records.is_none() && looks_unchanged());
-        let is_recorded = |pair: &&Pair| {
-            let place = pair.drawn.place_in(pair.earlier_path);
-            records.into_iter().flatten().any(|record| record.files.contains_key(&place))
-        };
-        let holding = pairs.iter().filter(|pair| all_hold || is_recorded(pair));
+        let holding = pairs.iter().filter(|pair| all_hold || pair.is_in(records));
         let values: Vec<_> =
             holding.flat_map(|pair| pair.values(intact_fields(pair.drawn, pair.now).cloned())).collect();
         if !draw.is_ciphertext() {
@@ -120,10 +132,18 @@ impl Earlier {
         records.iter().any(|record| record.output == output).then_some(values)
     }
 
-    /// The objects of `draw` that are in both renders. Takes the files that it uses out of `vacated`.
-    fn pairs<'a>(&'a self, draw: &'a Draw, rendered: &'a Rendered, vacated: &mut BTreeSet<&'a str>) -> Vec<Pair<'a>> {
-        let mut pairs = Vec::new();
-        for (index, drawn) in draw.objects.iter().enumerate() {
+    /// Pairs the draw's objects that are in both renders and have no pair yet. Takes the files that it uses out of
+    /// `vacated`.
+    fn add_pairs<'a>(
+        &'a self,
+        holder: &mut Holder<'a>,
+        rendered: &'a Rendered,
+        vacated: &mut BTreeSet<&'a str>,
+        across_folders: bool,
+    ) {
+        let (draw, records) = (holder.draw, holder.records.as_deref());
+        let paired: BTreeSet<_> = holder.pairs.iter().map(|pair| pair.index).collect();
+        for (index, drawn) in draw.objects.iter().enumerate().filter(|(index, _)| !paired.contains(index)) {
             let Some(now) = drawn.file.as_deref().and_then(|path| rendered.position(path)) else { continue };
             let now = &rendered.files[now];
             let with = |earlier_path: &'a str| {
@@ -140,21 +160,25 @@ impl Earlier {
             let moved = || {
                 // A file's name starts with its kind, so most need not be parsed.
                 let kind = |path: &'a str| path.rsplit('/').next()?.split('-').next();
-                let candidates =
-                    vacated.iter().filter(|path| kind(path) == kind(&now.path)).filter_map(|path| with(path));
-                candidates
-                    .min_by_key(|it| (folder_of(it.earlier_path) != folder_of(&now.path), it.other_differences().len()))
+                let in_reach = vacated.iter().filter(|path| across_folders || folder_of(path) == folder_of(&now.path));
+                let candidates = in_reach.filter(|path| kind(path) == kind(&now.path)).filter_map(|path| with(path));
+                candidates.min_by_key(|pair| (!pair.is_in(records), pair.other_differences().len()))
             };
             if let Some(pair) = with(&now.path).or_else(moved) {
                 vacated.remove(pair.earlier_path);
-                pairs.push(pair);
+                holder.pairs.push(pair);
             }
         }
-        pairs
     }
 }
 
 impl Pair<'_> {
+    /// Whether one of `records` names the earlier file.
+    fn is_in(&self, records: Option<&[&DrawRecord]>) -> bool {
+        let place = self.drawn.place_in(self.earlier_path);
+        records.into_iter().flatten().any(|record| record.files.contains_key(&place))
+    }
+
     /// The earlier values of `fields`, as far as it has them.
     fn values(&self, fields: impl IntoIterator<Item = String>) -> Vec<Kept> {
         let kept = |field: String| {

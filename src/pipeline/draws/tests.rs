@@ -72,6 +72,18 @@ fn a_value_follows_its_object_to_another_app_but_is_not_shared_with_a_copy() {
 }
 
 #[test]
+fn a_file_with_a_random_name_stays_with_its_own_release() {
+    let before = Earlier::of(&render(&[('x', "b/Secret-1.yaml", password("old"))], 0, false));
+    let now = [('x', "a/Secret-2.yaml", password("new a")), ('x', "b/Secret-3.yaml", password("new b"))];
+    assert_eq!(kept(&before, render(&now, 0, false)), json!([password("new a"), password("old")]));
+
+    let before = [('x', "a/Secret-1.yaml", password("old x")), ('y', "a/Secret-2.yaml", password("old y"))];
+    let now = [('y', "a/Secret-3.yaml", password("new y")), ('x', "a/Secret-4.yaml", password("new x"))];
+    let before = Earlier::of(&render(&before, 0, false));
+    assert_eq!(kept(&before, render(&now, 0, false)), json!([password("old x"), password("old y")]));
+}
+
+#[test]
 fn a_field_not_known_to_vary_is_kept_only_while_the_program_is_the_same() {
     let data = |password, other| json!({"password": password, "other": other});
     let before = Earlier::of(&render(&[('x', A, data("old", "monday"))], 0, false));
