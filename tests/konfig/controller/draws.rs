@@ -57,7 +57,8 @@ impl Scene<'_> {
     /// Starts the controller again with an empty cache, after `meanwhile` has run.
     pub(super) fn restart_afresh<T>(&mut self, meanwhile: impl FnOnce(&Self) -> T) -> T {
         self.controller.stop();
-        fs::remove_dir_all(self.controller.cache_dir()).unwrap();
+        // A child of the killed controller may write there for a moment longer.
+        until("the cache to be removed", || fs::remove_dir_all(self.controller.cache_dir()).is_ok());
         let result = meanwhile(self);
         self.controller.restart();
         result
