@@ -59,8 +59,11 @@ impl Earlier {
             for kept in found.values {
                 let object = &rendered.draws[found.draw].objects[kept.object];
                 let path = object.file.as_deref().filter(|_| object.within.is_none());
-                if let Some(at) = path.and_then(|path| rendered.position(path)) {
-                    changes.push((at, found.paths.get(&kept.object).cloned(), kept));
+                // A new object gets no earlier value. It could take one out of a Secret, and the diff would show it.
+                if let Some((at, earlier_path)) =
+                    path.and_then(|it| rendered.position(it)).zip(found.paths.get(&kept.object))
+                {
+                    changes.push((at, earlier_path.clone(), kept));
                 }
             }
         }
@@ -69,8 +72,8 @@ impl Earlier {
             pointer::replace(&mut file.object, &kept.field, kept.value);
             file.text = yaml::serialize_with_nulls(&file.object);
             // The name of a file can follow from a drawn value.
-            if let Some(path) = earlier_path.filter(|path| folder_of(path) == folder_of(&file.path)) {
-                file.path = path;
+            if folder_of(&earlier_path) == folder_of(&file.path) {
+                file.path = earlier_path;
             }
         }
         rendered.files.sort_by(|a, b| a.path.cmp(&b.path));

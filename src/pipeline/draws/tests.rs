@@ -113,6 +113,23 @@ fn without_records_a_release_is_judged_by_its_other_fields_and_ciphertext_by_the
 }
 
 #[test]
+fn patching_copies_no_value_out_of_a_secret_into_a_new_object() {
+    let before = unrecorded(&render(&[('x', A, password("old"))], 0, false));
+    let mut now = render(&[('x', A, password("new"))], 0, false);
+    let value = json!({"kind": "Job", "metadata": {"generateName": "leak-"}, "data": password("new")}).into();
+    now.files.push(File {
+        path: "a/Z.yaml".to_owned(),
+        app: None,
+        text: yaml::serialize(&value),
+        object: value.clone(),
+    });
+    let fields = vec!["/data/password".to_owned()];
+    now.draws[0].objects.push(DrawnObject { value, fields, ..DrawnObject::default() });
+    locate(&mut now.draws, &now.files);
+    assert_eq!(kept(&before, now), json!([password("old"), password("new")]));
+}
+
+#[test]
 fn no_digest_of_a_record_can_be_made_without_its_key() {
     let rendered = render(&[('x', A, password("weak"))], 0, true);
     let [one, other] = ["one", "other"].map(|key| DrawKey(key.to_owned()).record(&rendered.draws).records.remove(0));
