@@ -48,15 +48,8 @@ fn steps(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
 }
 
-fn step_into<'a>(value: &'a Value, step: &str) -> Option<&'a Value> {
-    match value {
-        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => value.as_object()?.get(step),
-    }
-}
-
 pub fn get<'a>(value: &'a Value, pointer: &str) -> Option<&'a Value> {
-    steps(pointer).try_fold(value, |value, step| step_into(value, &step))
+    steps(pointer).try_fold(value, |value, step| value.child(&step))
 }
 
 /// Replaces the value at `pointer`, if there is one. The order of keys stays as it is.
@@ -78,7 +71,7 @@ pub fn as_field_path(mut value: &Value, pointer: &str) -> String {
             Value::Array(_) => path.enter_item(&step),
             _ => path.enter_key(&step),
         };
-        value = step_into(value, &step).unwrap_or(value);
+        value = value.child(&step).unwrap_or(value);
     }
     path.as_str().to_owned()
 }
