@@ -71,21 +71,29 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub async fn run<T, E>(self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        self.run_judged(work, Result::is_err).await
+    pub fn run<T, E>(self, work: impl Future<Output = Result<T, E>>) -> impl Future<Output = Result<T, E>> {
+        self.run_judged(work, Result::is_err)
     }
 
     /// Like [`Self::run`], where `is_failure` says which results count as a failure of the stage.
-    pub async fn run_judged<T>(self, work: impl Future<Output = T>, is_failure: impl FnOnce(&T) -> bool) -> T {
-        let span = info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty);
-        let start = Instant::now();
-        let result = work.instrument(span.clone()).await;
-        let has_failed = is_failure(&result);
-        if has_failed {
-            span.record("otel.status_code", "ERROR");
+    pub fn run_judged<T>(
+        self,
+        work: impl Future<Output = T>,
+        is_failure: impl FnOnce(&T) -> bool,
+    ) -> impl Future<Output = T> {
+        // Every env that waits holds such a future. Each `async fn` that `work` passed through would add room for a copy.
+        let work = Box::pin(work);
+        async move {
+            let span = info_span!("stage", otel.name = self.name(), otel.status_code = field::Empty);
+            let start = Instant::now();
+            let result = work.instrument(span.clone()).await;
+            let has_failed = is_failure(&result);
+            if has_failed {
+                span.record("otel.status_code", "ERROR");
+            }
+            metrics::stage_finished(self.name(), start.elapsed(), has_failed);
+            result
         }
-        metrics::stage_finished(self.name(), start.elapsed(), has_failed);
-        result
     }
 
     fn name(self) -> &'static str {

@@ -53,7 +53,8 @@ pub async fn render_and_publish(attempt: &Attempt<'_>, outcome: &mut Outcome) ->
     outcome.target_tip = outcome.record(Step::FetchTarget, fetch::target_tip(attempt).await.map(Done::silently))?;
 
     match attempt.env.spec.mode {
-        Mode::Publish => publish_output(attempt, output, &dropped, &standing, outcome).await,
+        // Boxed, so that a thousand envs that wait for a render slot do not each have room for a push.
+        Mode::Publish => Box::pin(publish_output(attempt, output, &dropped, &standing, outcome)).await,
         Mode::DiffOnly => {
             outcome.change = Some(outcome.record(Step::Compare, compare::diff_only(attempt, &output).await)?);
             Ok(())
