@@ -46,6 +46,8 @@ pub enum Check {
     CrdsLeftOut,
     RepeatedInChart,
     RandomOutput,
+    UnpinnedChart,
+    NotRendered,
 }
 
 impl Check {

@@ -4,6 +4,7 @@ mod cache;
 mod chart_survey;
 pub mod charts;
 pub mod draws;
+mod excerpt;
 pub mod helm;
 mod helm_options;
 mod helm_output;

@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::excerpt::Excerpt;
 use crate::base::digest::Digest;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::source::program_fingerprint;
@@ -75,6 +76,15 @@ impl<'a> ToolDir<'a> {
         let copy = self.write(&format!("input-{}.{extension}", self.copies), &content)?;
         self.copies += 1;
         Ok(copy.into())
+    }
+
+    /// Writes the excerpt into a private folder, and gives that folder. Add the excerpt to the cache key yourself, so
+    /// that a hit needs no copy.
+    pub fn unpack(&self, excerpt: &Excerpt) -> Result<PathBuf> {
+        // The program's home is the folder above, so that no file of the project is taken for its settings.
+        let folder = self.folder().map_err(scratch_failure)?.join("excerpt");
+        excerpt.write_to(&folder).map_err(scratch_failure)?;
+        Ok(folder)
     }
 
     fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {

@@ -1,19 +1,21 @@
 //! What one render may see, and what it has read and reported so far.
 
+mod repository;
 mod surroundings;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub use self::repository::Repository;
 pub use self::surroundings::{Confinement, Observer, Quiet, RenderContext, Surroundings, ToolCacheSettings, Trust};
 use crate::base::edition::Edition;
-use crate::base::failure::Failure;
+use crate::base::failure::{Failure, Result};
 use crate::base::lock;
 use crate::base::mask::Mask;
 use crate::config::Config;
 use crate::manifest::{Check, Module, Warning};
-use crate::source::{Recorder, normalize};
+use crate::source::{Recorder, TREE_ROOT, normalize};
 
 /// Project code reaches files, variables and the log only through this, so that every read is recorded and every
 /// message is masked.
@@ -22,6 +24,8 @@ pub struct World {
     pub surroundings: Surroundings,
     pub edition: Edition,
     working_folder: PathBuf,
+    /// The folder of konfig.json.
+    project_folder: PathBuf,
     notes: Mutex<Notes>,
     mask: Mutex<Mask>,
 }
@@ -45,6 +49,7 @@ impl World {
             surroundings,
             edition: config.edition,
             working_folder,
+            project_folder: config.folder.clone(),
             notes: Mutex::default(),
             mask: Mutex::default(),
         })
@@ -61,6 +66,26 @@ impl World {
             self.files.update(|inputs| inputs.used_working_folder = true);
         }
         normalize(&self.working_folder.join(path))
+    }
+
+    /// The absolute form of a path that starts at the folder of konfig.json, as those of charts, kustomizations and
+    /// folders of YAML do.
+    pub fn in_project(&self, path: &str) -> PathBuf {
+        let folder = self.files.real_path(&self.project_folder).unwrap_or_else(|_| self.project_folder.clone());
+        normalize(&folder.join(path))
+    }
+
+    /// The repository whose top is `top`, from the folder of konfig.json. By default it is the commit or the working
+    /// tree that holds the project. A project that is in neither is its own repository.
+    pub fn repository(&self, top: Option<&str>) -> Result<Repository<'_>> {
+        let project = self.in_project("");
+        let has_git = |folder: &&Path| self.files.probe(&folder.join(".git")).is_ok();
+        let top = match top {
+            Some(top) => &self.in_project(top),
+            None if self.confinement().is_some() => Path::new(TREE_ROOT),
+            None => project.ancestors().find(has_git).unwrap_or(&project),
+        };
+        Repository::at(&self.files, top)
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
