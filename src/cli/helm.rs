@@ -40,7 +40,7 @@ impl Command {
                 warn(format_args!("{} has no recorded digest, so its archive is not verified", chart.label()));
                 tools.archives.unverified(&tools.world, &chart)?;
             } else {
-                tools.archives.verified(&tools.world, &chart)?;
+                tools.archives.get(&tools.world, &chart)?;
             }
         }
         say(format_args!("Done. Cache at {}", tools.archives.folder.display()));
@@ -80,6 +80,7 @@ fn decode_chart(file: &Path, entry: &Value) -> Result<Chart> {
         chart: field("chart", None, NAME, &|text| is_word(text, "._-"))?,
         version: field("version", None, "a version such as 1.2.0", &|text| is_word(text, "._-+"))?,
         digest: field("digest", Some(""), "a string", &|_| true)?,
+        place: None,
     })
 }
 

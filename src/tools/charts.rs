@@ -10,18 +10,35 @@ use serde::Deserialize;
 use super::process;
 use super::tool_dir::ToolDir;
 use crate::base::digest::sha256_hex;
-use crate::base::failure::{Failure, Kind, Result};
+use crate::base::failure::{Failure, Kind, Place, Result};
 use crate::base::{hosts, lock};
+use crate::manifest::Check;
 use crate::source::{Disk, Source};
 use crate::world::World;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Chart {
     pub repo: String,
     pub chart: String,
+    /// One version, or a range such as `^1.2`.
     pub version: String,
-    /// SHA-256 of the archive, with or without `sha256:`.
+    /// SHA-256 of the archive, with or without `sha256:`. If empty, it comes from konfig.lock.
+    #[serde(default)]
     pub digest: String,
+    /// The line of project code that asks for the chart, for warnings and for `konfig lock`. Only a chart without a
+    /// digest needs it.
+    #[serde(skip)]
+    pub place: Option<Place>,
+}
+
+/// A chart's archive on disk.
+#[derive(Clone, Debug)]
+pub struct Archive {
+    pub path: PathBuf,
+    /// In hex, without `sha256:`.
+    pub sha256: String,
+    /// The version that was asked for, or the one that a range stands for.
+    pub version: String,
 }
 
 impl Chart {
@@ -59,7 +76,7 @@ pub fn archive_name(chart: &str, version: &str, digest: &str) -> String {
 /// One render's use of the cache. However many releases share a chart, it is pulled at most once.
 pub struct Archives {
     pub folder: PathBuf,
-    outcomes: Mutex<HashMap<Chart, Arc<OnceLock<Result<PathBuf>>>>>,
+    outcomes: Mutex<HashMap<[String; 4], Arc<OnceLock<Result<Archive>>>>>,
 }
 
 impl Archives {
@@ -67,23 +84,27 @@ impl Archives {
         Archives { folder, outcomes: Mutex::default() }
     }
 
-    /// The path of the chart's archive, downloaded if need be. An archive that does not match the chart's digest is
+    /// The chart's archive, downloaded if need be. An archive that does not match the chart's digest is
     /// deleted, and is an error.
-    pub fn verified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
-        let outcome = lock(&self.outcomes).entry(chart.clone()).or_default().clone();
+    pub fn get(&self, world: &World, chart: &Chart) -> Result<Archive> {
+        let key = [&chart.repo, &chart.chart, &chart.version, &chart.digest].map(String::clone);
+        let outcome = lock(&self.outcomes).entry(key).or_default().clone();
         let fetch = || {
             let path = self.unverified(world, chart)?;
             let archive = Disk.read(&path).map_err(|error| cache_failure(&path, &error))?;
-            if let Err(mismatch) = chart.verify(&archive) {
+            if chart.digest.is_empty() {
+                let message = format!("chart {} has no digest, in the code or in konfig.lock", chart.label());
+                world.warn(Some(Check::UnpinnedChart), &chart.chart, &message);
+            } else if let Err(mismatch) = chart.verify(&archive) {
                 _ = fs::remove_file(&path);
                 return Err(mismatch);
             }
-            Ok(path)
+            Ok(Archive { path, sha256: sha256_hex(&archive), version: chart.version.clone() })
         };
         outcome.get_or_init(fetch).clone()
     }
 
-    /// Like [`Self::verified`], without checking the digest.
+    /// Like [`Self::get`], without checking the digest.
     pub fn unverified(&self, world: &World, chart: &Chart) -> Result<PathBuf> {
         let name = archive_name(&chart.chart, &chart.version, &chart.digest);
         if name.starts_with(['-', '.']) || name.contains(['/', '\\', '\0', ':']) {

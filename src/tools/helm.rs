@@ -132,7 +132,7 @@ fn template(tools: &Tools, release: &Release, values: &Value) -> Result<(Templat
     // The release's own options come last, so that they win.
     let all_options = [implied_options(tools, release), release.extra_opts.clone()].concat();
     let options = helm_options::prepare(world, &mut dir, &all_options)?;
-    let archive = tools.archives.verified(world, &release.chart)?;
+    let archive = tools.archives.get(world, &release.chart)?.path;
     let namespace = release.namespace.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
     let values = yaml::serialize_with_nulls(values);
 

@@ -27,7 +27,7 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         "helmCacheFileName"(chart: String, version: String, digest: Option<String>) =>
             Ok(charts::archive_name(&chart, &version, digest.as_deref().unwrap_or_default()));
         "verifyChartDigest"(name: String, version: String, digest: String, path: String) => {
-            let chart = charts::Chart { repo: String::new(), chart: name, version, digest };
+            let chart = charts::Chart { repo: String::new(), chart: name, version, digest, place: None };
             charts::verify_project_file(&engine.world, &chart, &path).map_err(|failure| engine.throw(&ctx, &failure))
         };
         "sopsDecrypt"(file: String) => start(&ctx, engine, move |tools| secrets::sops_decrypt(&tools.world, &file));
