@@ -101,6 +101,39 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              helm:
+                description: How Helm charts are downloaded.
+                properties:
+                  repositories:
+                    description: The logins and CAs of private chart repositories. A chart gets the entry with the longest URL that leads to it.
+                    items:
+                      properties:
+                        secretRef:
+                          description: A Secret in this namespace with `username` and `password`, or `ca.crt`, or all three.
+                          properties:
+                            name:
+                              description: The name of the Secret.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: An `http(s)://` or `oci://` URL with no login. It covers the repositories and charts at and below its path.
+                          maxLength: 2048
+                          pattern: ^(https?|oci)://[^/@?#\s]+(/[^?#\s]*)?$
+                          type: string
+                      required:
+                      - secretRef
+                      - url
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - url
+                    x-kubernetes-list-type: map
+                type: object
               interval:
                 default: 1m
                 description: How often to look for new commits, such as `30s` or `1h30m`. The pause after an error never exceeds it.

@@ -3,7 +3,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY scripts scripts
-RUN scripts/tools helm sops kubeseal kubeconform && mkdir /programs && cp --dereference .tools/bin/* /programs
+RUN scripts/tools helm kustomize sops kubeseal kubeconform && mkdir /programs && cp --dereference .tools/bin/* /programs
 COPY . .
 RUN cargo build --release --locked && cp target/release/konfig /programs
 

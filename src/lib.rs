@@ -13,6 +13,7 @@ mod cli;
 mod config;
 mod controller;
 mod diff;
+mod estate;
 mod eval;
 mod forge;
 mod git;

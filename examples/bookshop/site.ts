@@ -10,18 +10,11 @@ export interface Site {
   readonly logLevel: "debug" | "info"
 }
 
-const repoURL = "https://git.example.com/bookshop/infra.git"
-
 export const targetOf = (site: Site) => ({
-  repoURL,
+  repoURL: "https://git.example.com/bookshop/infra.git",
   branch: `rendered/${site.env}`,
   rootPath: `manifests/${site.env}`
 })
-
-export const sourceOf = (site: Site, app: string) => {
-  const { branch, rootPath } = targetOf(site)
-  return { repoURL, targetRevision: branch, path: `${rootPath}/${app}` }
-}
 
 /** `konfig set <env> <app> <image>` changes what this gives. */
 export const imageOf = (site: Site, app: string) =>

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{CustomResourceExt, ResourceExt};
 use serde_json::{Value, json};
 
-pub use spec::{EnvFrom, Guards, KonfigEnv, Level, Mode, SecretRef};
+pub use spec::{ChartRepository, EnvFrom, Guards, KonfigEnv, Level, Mode, SecretRef};
 pub use status::{Approval, Columns, DiffCounts, KonfigEnvStatus, LastPublished};
 
 use crate::base::digest::Digest;
@@ -82,6 +82,10 @@ impl KonfigEnv {
 
     pub fn signing_secret(&self) -> Option<&SecretRef> {
         self.spec.target.commit.as_ref()?.signing_secret_ref.as_ref()
+    }
+
+    pub fn chart_repositories(&self) -> &[ChartRepository] {
+        self.spec.helm.as_ref().map_or(&[], |helm| &helm.repositories)
     }
 
     /// `spec.interval`. The CRD's rules admit only valid text, so the fallbacks here matter only with an altered CRD.

@@ -51,6 +51,8 @@ pub struct KonfigEnvSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub env_from: Vec<EnvFrom>,
+    /// How Helm charts are downloaded.
+    pub helm: Option<Helm>,
     /// Where the output is committed.
     pub target: Target,
     /// How often to look for new commits, such as `30s` or `1h30m`. The pause after an error never exceeds it.
@@ -152,6 +154,24 @@ pub struct VariablesRef {
     /// Render without it if it does not exist.
     #[serde(default)]
     pub optional: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Helm {
+    /// The logins and CAs of private chart repositories. A chart gets the entry with the longest URL that leads to it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["url"]))]
+    pub repositories: Vec<ChartRepository>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChartRepository {
+    /// An `http(s)://` or `oci://` URL with no login. It covers the repositories and charts at and below its path.
+    #[schemars(length(max = 2048), regex(pattern = r"^(https?|oci)://[^/@?#\s]+(/[^?#\s]*)?$"))]
+    pub url: String,
+    /// A Secret in this namespace with `username` and `password`, or `ca.crt`, or all three.
+    pub secret_ref: SecretRef,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -23,7 +23,7 @@ pub enum Rule {
     RefuseUnknownOptions,
     /// The builders use the options that konfig.ts drops, such as the `timeZone` of `CronJob.make`.
     UseNewerOptions,
-    /// The `null` members of embedded YAML and of a chart's output are written.
+    /// The `null` members of embedded YAML, a chart and a kustomization are written.
     KeepNulls,
     /// A chart's `crds/` is included unless the release says otherwise.
     IncludeCrds,

@@ -10,6 +10,7 @@ pub mod go_regex;
 pub mod hosts;
 pub mod mask;
 pub mod text;
+pub mod trust;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

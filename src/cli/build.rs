@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tracing_subscriber::fmt::format::FmtSpan;
 
-use super::env_args::EnvArgs;
+use super::each_env::{Output, PerEnv, Selection, Turn, Verdict};
 use super::output;
 use super::output::cache::{self, BuildCache, Hit};
 use super::stdout::say;
@@ -16,7 +16,7 @@ use crate::pipeline::Project;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: EnvArgs,
+    target: Selection,
     /// The form of the report on standard output
     #[arg(long, value_enum, default_value = "text")]
     log: Log,
@@ -40,17 +40,27 @@ struct Timings {
     write_ms: u128,
 }
 
+impl PerEnv for &Args {
+    fn output(&self) -> Output {
+        if self.log == Log::Json { Output::Json } else { Output::Text }
+    }
+
+    fn run_env(&mut self, turn: &mut Turn) -> Result<Verdict> {
+        self.build(turn).map(|()| Verdict::Fine)
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<()> {
         if self.verbose {
             let spans = tracing_subscriber::fmt().with_writer(std::io::stderr).with_span_events(FmtSpan::CLOSE);
             spans.with_ansi(false).with_target(false).with_timer(tracing_subscriber::fmt::time::uptime()).init();
         }
-        self.target.printing_failure(self.log == Log::Json, self.build())
+        self.target.run(&mut &self)
     }
 
-    fn build(&self) -> Result<()> {
-        let context = self.target.context();
+    fn build(&self, turn: &mut Turn) -> Result<()> {
+        let context = turn.context.clone();
         let mut project = Project::open(terminal::surroundings()?)?;
         // The build cache compares konfig.json without its layout, so the bytes of the file must not count as an input.
         project.forget_config_reads();
@@ -62,28 +72,28 @@ impl Args {
         }
         if let Some(Hit { files, warnings }) = build_cache.as_ref().and_then(BuildCache::hit) {
             warnings.iter().for_each(terminal::warn);
-            self.report(files, &out, None);
+            self.report(turn, files, &out, None);
             return Ok(());
         }
         if self.log == Log::Text {
             say(format_args!("Rendering env '{}'...", context.env));
         }
         let started = Instant::now();
-        // The render is never dropped: the process is about to end, which frees the memory far faster.
-        let rendered = std::mem::ManuallyDrop::new(project.render(&context)?);
+        let rendered = project.render(&context)?;
         let render_ms = started.elapsed().as_millis();
         output::write(&project, &context, &rendered)?;
         let write_ms = started.elapsed().as_millis() - render_ms;
         if let Some(build_cache) = build_cache {
             build_cache.store(&rendered)?;
         }
-        self.report(rendered.files.len(), &out, Some(Timings { render_ms, write_ms }));
+        self.report(turn, rendered.files.len(), &out, Some(Timings { render_ms, write_ms }));
+        turn.release(rendered);
         Ok(())
     }
 
     /// `timings` is `None` if the build cache made the render unnecessary.
-    fn report(&self, files: usize, out: &Path, timings: Option<Timings>) {
-        let env = &self.target.env;
+    fn report(&self, turn: &mut Turn, files: usize, out: &Path, timings: Option<Timings>) {
+        let env = &turn.context.env;
         let out = out.display().to_string();
         let is_cached = timings.is_none();
         let Timings { render_ms, write_ms } = timings.unwrap_or_default();
@@ -92,10 +102,13 @@ impl Args {
                 say(format_args!("Cached — env '{env}' inputs unchanged, {files} file(s) at {out}"))
             }
             Log::Text => say(format_args!("Wrote {files} file(s) to {out} — render {render_ms}ms, write {write_ms}ms")),
-            Log::Json => say(serde_json::json!({
-                "env": env, "files": files, "outDir": out,
-                "renderMs": render_ms, "writeMs": write_ms, "totalMs": render_ms + write_ms, "cached": is_cached,
-            })),
+            Log::Json => {
+                let report = serde_json::json!({
+                    "env": env, "files": files, "outDir": out,
+                    "renderMs": render_ms, "writeMs": write_ms, "totalMs": render_ms + write_ms, "cached": is_cached,
+                });
+                turn.json = Some(report.to_string());
+            }
         }
     }
 }

@@ -1,22 +1,25 @@
-//! `konfig helm fetch`: downloads the charts that the files of the charts folder export.
+//! `konfig helm fetch`: gets the charts that the envs pull, and those that the files of the charts folder export.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::pulled::{self, Finder, Pulled};
 use super::stdout::say;
 use super::terminal::{self, warn};
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::text::printable;
 use crate::config::Overrides;
 use crate::eval;
 use crate::manifest::value::Value;
 use crate::pipeline::Project;
 use crate::tools::Tools;
-use crate::tools::charts::Chart;
+use crate::tools::charts::{Chart, Purpose};
 use crate::tools::helm::{self, PreRelease};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Download the charts of the charts folder into the cache, so that builds need no network
+    /// Download the charts of all envs and of the charts folder into the cache, so that builds need no network
     Fetch {
         /// Fetch every chart; required
         #[arg(long)]
@@ -27,25 +30,61 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<()> {
         let Command::Fetch { all } = self;
-        let project = Project::open_or_default(terminal::surroundings()?)?;
+        let finder = Finder::new(Project::open_or_default(terminal::surroundings()?)?, Purpose::Fetch);
+        let project = &finder.project;
         let overrides = Overrides { variables: &project.surroundings.variables, cwd: &project.surroundings.start };
         let tools = project.tools();
         helm::require_version(&tools, project.config.helm_min_version(overrides), PreRelease::IsBelowItsRelease)?;
         if !all {
             return Err(Failure::new("MissingAllFlag", "Specify --all to fetch all charts"));
         }
+        let mut fetched = BTreeSet::new();
         for chart in load_charts(&tools, &project.config.charts(overrides))? {
+            fetched.insert((chart.repo.clone(), chart.label()));
             say(format_args!("Fetching {}...", chart.label()));
             if chart.digest.is_empty() {
                 warn(format_args!("{} has no recorded digest, so its archive is not verified", chart.label()));
-                tools.archives.unverified(&tools.world, &chart)?;
+                tools.archives.fetch_unverified(&tools.world, &chart)?;
             } else {
                 tools.archives.get(&tools.world, &chart)?;
             }
         }
-        say(format_args!("Done. Cache at {}", tools.archives.folder.display()));
+        fetch_for_envs(&finder, &mut fetched)?;
+        if fetched.is_empty() {
+            warn("found no chart to fetch");
+        }
+        say(format_args!("Done. Cache at {}", tools.archives.folder().display()));
         Ok(())
     }
+}
+
+/// `fetched` has the repository and label of each chart that has been named. An env that fails for another reason than
+/// a chart only gets a warning: it may need a variable that the job which fills the cache does not have.
+fn fetch_for_envs(finder: &Finder, fetched: &mut BTreeSet<(String, String)>) -> Result<()> {
+    let envs = match finder.project.envs() {
+        Err(failure) if failure.kind() == Kind::EnvEntryNotFound => return Ok(()),
+        envs => envs?.names,
+    };
+    for context in pulled::contexts(&envs, &finder.read_lock()?.contexts) {
+        let Pulled { requests, failure } = finder.pulled_by(&context);
+        for request in requests {
+            let label = request.chart.label();
+            // The render's own failure also has the line of project code.
+            let found = request.outcome.map_err(|cause| failure.clone().unwrap_or(cause))?;
+            if fetched.insert((request.chart.repo, label.clone())) {
+                say(format_args!("Fetched {} for {context}", printable(&label)));
+                if found.is_unpinned {
+                    warn(printable(&format!(
+                        "{label} has no digest, so each build asks for it again; run `konfig lock`"
+                    )));
+                }
+            }
+        }
+        if let Some(failure) = failure {
+            warn(format_args!("{context} failed, so some of its charts may be missing: {failure}"));
+        }
+    }
+    Ok(())
 }
 
 fn load_charts(tools: &Arc<Tools>, folder: &Path) -> Result<Vec<Chart>> {

@@ -4,12 +4,16 @@ mod build;
 mod controller;
 mod crd;
 mod diff;
+mod each_env;
 mod env_args;
 mod graph;
 mod helm;
 mod init;
+mod init_argocd;
+mod lock;
 mod manifests;
 mod output;
+mod pulled;
 mod run;
 mod set;
 mod stdout;
@@ -38,11 +42,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Render an env and write its files
+    /// Render an env, or all, and write the files
     Build(build::Args),
-    /// Render an env in memory and check it
+    /// Render an env, or all, in memory and check the objects
     Validate(validate::Args),
-    /// Compare the render of an env with the baseline folder, or with that of a git ref
+    /// Compare the render of an env, or of all, with the baseline folder, or with that of a git ref
     Diff(diff::Args),
     /// Print which module of an env needs and provides what
     Graph(graph::Args),
@@ -52,6 +56,8 @@ enum Command {
     Init(init::Args),
     /// Write type declarations of the built-in packages, and the tsconfig paths that find them
     Types,
+    /// Write konfig.lock: the digest of each chart that an env pulls
+    Lock(lock::Args),
     /// Work with Helm charts
     #[command(subcommand)]
     Helm(helm::Command),
@@ -79,6 +85,7 @@ impl Command {
             Command::Set(args) => args.run(),
             Command::Init(args) => args.run(),
             Command::Types => types::run(),
+            Command::Lock(args) => args.run(),
             Command::Helm(command) => command.run(),
             Command::Run(args) => args.run(),
             Command::Controller(args) => args.run(),

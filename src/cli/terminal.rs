@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
 
 use crate::base::failure::{Failure, Place, Result};
+use crate::base::lock;
+use crate::base::text::printable;
 use crate::manifest::Warning;
 use crate::world::{Observer, Surroundings};
 
@@ -24,8 +26,28 @@ pub fn surroundings() -> Result<Surroundings> {
     Surroundings::local(Arc::new(Terminal::default()))
 }
 
+/// What starts each warning and error. It names the env while a command works through several, since standard error
+/// may be read apart from standard output.
+static LABEL: Mutex<String> = Mutex::new(String::new());
+
+/// Runs `work`, and names `env` in the warnings and errors that it prints.
+pub fn about_env<T>(env: &str, work: impl FnOnce() -> T) -> T {
+    *lock(&LABEL) = format!("[{}] ", printable(env));
+    let result = work();
+    lock(&LABEL).clear();
+    result
+}
+
+pub fn label() -> String {
+    lock(&LABEL).clone()
+}
+
 pub fn warn(text: impl Display) {
-    _ = writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {text}");
+    _ = writeln!(anstream::stderr(), "{}{WARNING}warning:{WARNING:#} {text}", label());
+}
+
+pub fn note(text: impl Display) {
+    _ = writeln!(anstream::stderr(), "{}{GUTTER}note:{GUTTER:#} {text}", label());
 }
 
 /// Prints the tag, message, fields and place of a failure and of each of its causes. On a terminal, it also shows the
@@ -35,8 +57,8 @@ pub fn report(failure: &Failure) {
     let mut last_place = None;
     for (depth, link) in failure.chain().enumerate() {
         let separator = if link.message.is_empty() { "" } else { ": " };
-        let lead = if depth == 0 { "error" } else { "caused by" };
-        _ = writeln!(out, "{ERROR}{lead}:{ERROR:#} {}{separator}{}", link.tag, link.message_with_hint());
+        let (label, lead) = if depth == 0 { (label(), "error") } else { (String::new(), "caused by") };
+        _ = writeln!(out, "{label}{ERROR}{lead}:{ERROR:#} {}{separator}{}", link.tag, link.message_with_hint());
         for (name, value) in link.extra_fields() {
             _ = writeln!(out, "    {name}: {value}");
         }

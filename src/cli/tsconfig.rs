@@ -1,7 +1,7 @@
 //! Adds `paths` to a tsconfig.json, and leaves its comments, layout and other settings as they are.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -12,7 +12,7 @@ use crate::base::failure::{Failure, Place, Result};
 use crate::config::jsonc;
 use crate::config::tsconfig::{self, Loader, MAX_EXTENDS, PathSettings};
 use crate::manifest::value::Value;
-use crate::source::normalize;
+use crate::source::{self, normalize};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 /// When jsonc-parser adds a member to an object, it removes the blank lines at the start and end of that object. To
@@ -55,11 +55,11 @@ pub fn with_paths(file: &Path, text: &str, wanted: &[(String, PathBuf)], is_ours
 /// The relative path from the folder `from` to `to`, starting with `./` or `..` as tsconfig.json requires. Both
 /// arguments must be absolute and normalized.
 pub fn relative(from: &Path, to: &Path) -> String {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    let parts: Vec<_> = up.chain(to.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
-    let prefix = if parts.first().is_some_and(|first| first == "..") { "" } else { "./" };
-    format!("{prefix}{}", parts.join("/"))
+    match source::relative(from, to) {
+        path if path == "." => "./".to_owned(),
+        path if Path::new(&path).starts_with("..") => path,
+        path => format!("./{path}"),
+    }
 }
 
 /// Reads the file as UTF-8, and keeps its byte order mark if it has one.

@@ -1,11 +1,10 @@
 //! `konfig validate`: renders an env in memory and checks it.
 
 use std::io::{BufWriter, Write};
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::env_args::EnvArgs;
+use super::each_env::{Output, PerEnv, Selection, Turn, Verdict};
 use super::manifests;
 use super::stdout::say;
 use super::terminal::{self, warn};
@@ -21,7 +20,7 @@ use crate::world::Observer;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: EnvArgs,
+    target: Selection,
     /// Check fields and types against built-in Kubernetes schemas and CRDs, with no network
     #[arg(long)]
     schema: bool,
@@ -78,65 +77,85 @@ impl Observer for HoldingWarnings {
     }
 }
 
-impl Args {
-    pub fn run(self) -> Result<()> {
-        let is_json = self.format == Format::Json;
-        let report = self.target.printing_failure(is_json, self.validate())?;
-        if is_json {
-            self.print_json(&report);
+/// The command, with the options that are the same for each env.
+struct Validation<'a> {
+    args: &'a Args,
+    options: Options,
+}
+
+impl PerEnv for Validation<'_> {
+    fn output(&self) -> Output {
+        self.args.output()
+    }
+
+    fn run_env(&mut self, turn: &mut Turn) -> Result<Verdict> {
+        let report = self.args.validate(turn, &mut self.options)?;
+        let env = &turn.context.env;
+        if self.args.format == Format::Json {
+            turn.json = Some(as_json(env, &report).to_string());
         }
         match report.failure {
             Some(failure) => {
-                let message = format!("env '{}': {}", self.target.env, failure.message);
+                let message = format!("env '{env}': {}", failure.message);
                 Err(Failure::new(&failure.tag, message).with_hint(failure.hint.clone()))
             }
-            None => Ok(()),
+            None => Ok(Verdict::Fine),
         }
     }
+}
 
-    /// Prints the report. If validation failed, it also gets `error` and `message`, as every failure printed as JSON
-    /// has.
-    fn print_json(&self, report: &Report) {
-        let mut json = serde_json::json!(report);
-        json["env"] = self.target.env.as_str().into();
-        if let Some(failure) = &report.failure {
-            json["error"] = failure.tag.as_str().into();
-            json["message"] = failure.summary().into();
-        }
-        say(json);
+/// If validation failed, the report also gets `error` and `message`, as every failure printed as JSON has.
+fn as_json(env: &str, report: &Report) -> serde_json::Value {
+    let mut json = serde_json::json!(report);
+    json["env"] = env.into();
+    if let Some(failure) = &report.failure {
+        json["error"] = failure.tag.as_str().into();
+        json["message"] = failure.summary().into();
     }
+    json
+}
 
-    fn validate(&self) -> Result<Report> {
+impl Args {
+    pub fn run(self) -> Result<()> {
         if self.ignore_missing_schemas && !self.strict {
             warn("--ignore-missing-schemas has no effect without --strict");
         }
-        let options = self.options()?;
+        let options = self.target.printing_failure(self.output(), self.options())?;
+        self.target.run(&mut Validation { args: &self, options })
+    }
+
+    fn output(&self) -> Output {
+        if self.format == Format::Json { Output::Json } else { Output::Text }
+    }
+
+    fn validate(&self, turn: &Turn, options: &mut Options) -> Result<Report> {
+        let context = &turn.context;
         let mut surroundings = terminal::surroundings()?;
         let observer = Arc::new(HoldingWarnings { terminal: surroundings.observer, held: Mutex::default() });
         surroundings.observer = observer.clone();
         let project = Project::open(surroundings)?;
         // A render that fails gives no report, and its warnings may explain the failure.
-        let rendered = project.render(&self.target.context()).inspect_err(|_| self.warn_of(&lock(&observer.held)))?;
-        // The render is never dropped: the process is about to end, which frees the memory far faster.
-        let rendered = ManuallyDrop::new(rendered);
+        let rendered = project.render(context).inspect_err(|_| self.warn_of(&lock(&observer.held)))?;
+        options.layout = Some(project.layout(context)?);
         let is_text = self.format == Format::Text;
         let mut ran_kubeconform = false;
         // kubeconform can be slow, so what has been found so far is printed just before it starts.
-        let report = pipeline::validate(&rendered, &options, &project.surroundings.trust, |so_far, folder| {
+        let report = pipeline::validate(&rendered, options, &project.surroundings.trust, |so_far, folder| {
             ran_kubeconform = true;
             if is_text {
-                self.print(so_far, &rendered.out_dir);
+                self.print(&context.env, so_far, &rendered.out_dir);
                 say(format_args!("Running kubeconform -strict against {}...", folder.display()));
             }
         });
         if is_text && !ran_kubeconform {
-            self.print(&report, &rendered.out_dir);
+            self.print(&context.env, &report, &rendered.out_dir);
         } else if is_text && report.valid {
             say("kubeconform: OK");
             if let Some(Coverage { checked, unchecked, .. }) = report.kubeconform {
                 say(format_args!("{checked} object(s) valid, {unchecked} skipped for want of a schema"));
             }
         }
+        turn.release(rendered);
         Ok(report)
     }
 
@@ -156,7 +175,7 @@ impl Args {
             strict: self.strict,
             crds: crds.concat(),
             ignore_missing_schemas: self.ignore_missing_schemas,
-            k8s_version: self.target.k8s_version.clone(),
+            k8s_version: self.target.context.k8s_version.clone(),
             schema_locations: self.schema_locations.clone(),
             silence: self.silence.clone(),
             deny_warnings: self.deny_warnings,
@@ -164,7 +183,7 @@ impl Args {
         })
     }
 
-    fn print(&self, report: &Report, out: &Path) {
+    fn print(&self, env: &str, report: &Report, out: &Path) {
         // The warnings of the render itself name no file.
         let line = |issue: &Issue, after_file: &str, without_file: &str| {
             let place = match issue.file.as_str() {
@@ -178,11 +197,11 @@ impl Args {
         }
         let mut errors = BufWriter::new(std::io::stderr());
         for issue in report.with(Severity::Error) {
-            _ = writeln!(errors, "{}", line(issue, " (doc 0)", "error: "));
+            _ = writeln!(errors, "{}{}", terminal::label(), line(issue, " (doc 0)", "error: "));
         }
         drop(errors);
         if report.valid {
-            say(format_args!("OK — env '{}': {} file(s) pass structural validation", self.target.env, report.objects));
+            say(format_args!("OK — env '{env}': {} file(s) pass structural validation", report.objects));
         }
         if let Some(coverage @ Coverage { checked, unchecked, .. }) = &report.schema {
             let kinds = coverage.kinds_in_brackets();

@@ -44,6 +44,13 @@ pub fn parse<T: DeserializeOwned>(tag: &str, file: &str, text: &str) -> Result<T
     })
 }
 
+/// A failure at the value that `keys` lead to, for a file that [`decode`] has accepted.
+pub fn refuse(tag: &str, path: &Path, bytes: &[u8], keys: &[&str], reason: &str) -> Failure {
+    let text = text::decode(bytes.to_vec()).unwrap_or_default();
+    let keys: Vec<_> = keys.iter().map(|key| (*key).to_owned()).collect();
+    failure_at(tag, Place::at_offset(path.display().to_string(), &text, offset(&text, &keys)), reason)
+}
+
 fn failure_at(tag: &str, place: Place, reason: &str) -> Failure {
     Failure::new(tag, format!("{}, line {}, column {}: {reason}", place.file, place.line, place.column)).at(place)
 }

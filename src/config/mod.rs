@@ -4,6 +4,7 @@
 pub mod images;
 pub mod json;
 pub mod jsonc;
+pub mod lock;
 pub mod tsconfig;
 
 use std::collections::BTreeMap;
@@ -60,6 +61,8 @@ struct Helm {
     cache_dir: Option<String>,
     min_version: Option<String>,
     kube_version: Option<String>,
+    #[serde(default)]
+    api_versions: Vec<String>,
 }
 
 impl Config {
@@ -133,6 +136,10 @@ impl Config {
 
     pub fn kube_version(&self) -> Option<&str> {
         self.helm.kube_version.as_deref()
+    }
+
+    pub fn api_versions(&self) -> &[String] {
+        &self.helm.api_versions
     }
 
     /// The path in `variable` if that is set, and otherwise `configured`, which is relative to konfig.json.

@@ -11,8 +11,10 @@ use crate::base::text::printable;
 /// GitHub limits a comment to 65,536 characters. We count bytes, of which there are never fewer, and leave room for the
 /// notes at the end and for a line or two that a CI job adds.
 const MAX_BYTES: usize = 64_000;
-/// The list of risks is cut off once it is this long, to leave room for the changes.
-const MAX_RISK_BYTES: usize = 16_000;
+/// The list of risks is cut off once it takes this part of the room, to leave some for the changes.
+const RISK_SHARE: usize = 4;
+/// What a section of a [`Comment`] may take beyond its room: its notes, and the line that passes the share of risks.
+const SECTION_RESERVE: usize = 600;
 /// These limits are tried in order until all objects fit into the comment.
 const DETAIL_LIMITS: [DetailLimit; 6] = [
     DetailLimit { new: usize::MAX, changed: usize::MAX },
@@ -41,12 +43,38 @@ struct Object {
     details: Vec<String>,
 }
 
+/// One comment on several envs, which share its length.
+#[derive(Default)]
+pub struct Comment {
+    bytes: usize,
+}
+
+impl Comment {
+    /// The part about `env`, which has no report if it could not be compared. It leaves an equal share of the remaining
+    /// room to each of the `envs_left`.
+    pub fn section(&mut self, env: &str, report: Option<&Report>, envs_left: usize) -> String {
+        let heading = format!("## {}\n\n", code_span(env));
+        let share = MAX_BYTES.saturating_sub(self.bytes) / (envs_left + 1);
+        let body = match report {
+            Some(report) => write_within(report, share.saturating_sub(heading.len() + SECTION_RESERVE)),
+            None => "**Failed:** this env could not be compared. The log has the error.".to_owned(),
+        };
+        let section = format!("{heading}{body}\n");
+        self.bytes += section.len() + 1;
+        section
+    }
+}
+
 pub fn write(report: &Report) -> String {
+    write_within(report, MAX_BYTES)
+}
+
+fn write_within(report: &Report, room: usize) -> String {
     let apps: Vec<_> = rows::by_app(report).map(|(name, objects)| App::new(name, objects)).collect();
-    let start = format!("{}{}", title(report), risks(report));
+    let start = format!("{}{}", title(report), risks(report, room / RISK_SHARE));
     let mut page = Page::default();
     for limit in DETAIL_LIMITS {
-        page = Page::fill(&start, &apps, limit);
+        page = Page::fill(&start, &apps, limit, room);
         if page.objects == report.objects.len() {
             break;
         }
@@ -72,7 +100,7 @@ fn title(report: &Report) -> String {
     format!("### konfig: {}\n", rows::totals(report))
 }
 
-fn risks(report: &Report) -> String {
+fn risks(report: &Report, room: usize) -> String {
     let total = report.risk_count();
     if total == 0 {
         return String::new();
@@ -80,7 +108,7 @@ fn risks(report: &Report) -> String {
     let mut text = format!("\n**Warning: {total} risk(s)**\n\n");
     let all = report.objects.iter().flat_map(|object| object.risks.iter().map(move |risk| (object, risk)));
     for (listed, (object, risk)) in all.enumerate() {
-        if text.len() > MAX_RISK_BYTES {
+        if text.len() > room {
             return format!("{text}- … and {} more\n", total - listed);
         }
         text.push_str(&format!(
@@ -116,7 +144,7 @@ struct Page {
 
 impl Page {
     /// Appends objects to `start`, in order, until one does not fit. Each app's objects go into one fenced block.
-    fn fill(start: &str, apps: &[App], limit: DetailLimit) -> Page {
+    fn fill(start: &str, apps: &[App], limit: DetailLimit, room: usize) -> Page {
         let mut page = Page { text: start.to_owned(), ..Page::default() };
         for app in apps {
             let mut body = String::new();
@@ -126,7 +154,7 @@ impl Page {
                 let text = page.abridge(object, if object.is_new { limit.new } else { limit.changed });
                 let needed_fence_length = fence_length.max(longest_backtick_run(&text) + 1);
                 let block_length = body.len() + text.len() + 2 * needed_fence_length + "diff\n\n".len();
-                if page.text.len() + app.heading.len() + block_length > MAX_BYTES {
+                if page.text.len() + app.heading.len() + block_length > room {
                     break;
                 }
                 body.push_str(&text);

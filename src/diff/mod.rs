@@ -18,6 +18,7 @@ mod structural;
 mod terminal;
 
 pub use counts::Counts;
+pub use markdown::Comment;
 pub use redact::Redaction;
 pub use report::{Format, Options, Report};
 pub use secrets::{each_secret_value, stands_for_a_secret};

@@ -7,6 +7,7 @@ mod calls;
 mod convert;
 mod engine;
 mod errors;
+mod exports;
 mod host;
 mod modules;
 mod namespaces;
@@ -26,6 +27,7 @@ use std::thread;
 use rquickjs::{Function, Persistent};
 
 use self::engine::with_driver;
+pub use self::exports::lack_default_exports;
 pub use self::modules::Site;
 pub use self::sink::Emitted;
 pub use self::workspace_imports::workspace_imports;
@@ -72,11 +74,13 @@ impl Engine {
 }
 
 /// Renders the env whose file is `entry`. `receive` gets each result in the order in which the env lists its apps and
-/// manifests, and the first failure in that order is returned.
+/// manifests, and the first failure in that order is returned. `target_path` is the folder on the branch, if a
+/// KonfigEnv sets one.
 pub fn render(
     tools: &Arc<Tools>,
     entry: &Path,
     context: &RenderContext,
+    target_path: Option<&str>,
     mut receive: impl FnMut(Emitted) -> Result<()>,
 ) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
@@ -88,7 +92,15 @@ pub fn render(
                 let flags: Vec<_> = context.flags.iter().map(|(key, value)| vec![key.as_str(), value]).collect();
                 let cluster = context.cluster.as_deref();
                 let version = context.k8s_version.as_deref();
-                render.call((path_text(entry), sink.to_js(ctx)?, context.env.as_str(), cluster, version, flags))
+                render.call((
+                    path_text(entry),
+                    sink.to_js(ctx)?,
+                    context.env.as_str(),
+                    cluster,
+                    version,
+                    flags,
+                    target_path,
+                ))
             });
             let ended = engine.settle(ctx, started).and_then(|_| engine.run_to_end(ctx));
             sink.close();

@@ -16,12 +16,18 @@ use crate::manifest::value::Value;
 const BATCH: usize = 128;
 
 pub enum Emitted {
-    /// The env is an app-of-apps, whose Application objects go into this folder.
-    ApplicationsFolder(String),
+    /// The env is an app-of-apps.
+    AppOfApps {
+        /// It names the folder of the Application objects.
+        name: String,
+        declared_folder: Option<String>,
+    },
     /// Starts an app. The results that follow belong to it, up to the next `App`.
     App {
         name: String,
         namespace: Option<String>,
+        /// If not, the app has only its Application.
+        has_folder: bool,
     },
     /// Starts an entry of the app's list of manifests. The results that follow are what it gave.
     Entry {
@@ -35,6 +41,7 @@ pub enum Emitted {
     Yaml {
         content: String,
         origin: Option<String>,
+        mapped_from: Option<String>,
     },
     /// A result that is not data, such as a function.
     Dropped {
@@ -43,6 +50,8 @@ pub enum Emitted {
     },
     /// The app's own Application object.
     Application(Value),
+    /// In its place for a module of `Application.load`: see [`crate::estate::placement::Document`].
+    Loaded(Value),
 }
 
 pub struct Sink {
@@ -61,9 +70,12 @@ impl Sink {
         let object = Object::new(ctx.clone())?;
         object.set("object", self.value_function(ctx, Emitted::Object)?)?;
         object.set("application", self.value_function(ctx, Emitted::Application)?)?;
+        object.set("loaded", self.value_function(ctx, Emitted::Loaded)?)?;
         let sink = self.clone();
-        let applications_folder = move |Text(name)| sink.push(Emitted::ApplicationsFolder(name));
-        object.set("applicationsFolder", Function::new(ctx.clone(), applications_folder)?)?;
+        let app_of_apps = move |Text(name), folder: Option<Text>| {
+            sink.push(Emitted::AppOfApps { name, declared_folder: folder.map(|Text(folder)| folder) });
+        };
+        object.set("appOfApps", Function::new(ctx.clone(), app_of_apps)?)?;
         let sink = self.clone();
         let entry = move |number: usize, stack: Option<Text>| {
             let site = stack.map(|Text(stack)| sink.engine.modules.site(stack));
@@ -74,10 +86,14 @@ impl Sink {
         let dropped = move |Text(what), hint: Option<String>| sink.push(Emitted::Dropped { what, hint });
         object.set("dropped", Function::new(ctx.clone(), dropped)?)?;
         let sink = self.clone();
-        let app = move |Text(name), namespace: Option<String>| sink.push(Emitted::App { name, namespace });
+        let app = move |Text(name), namespace: Option<String>, has_folder| {
+            sink.push(Emitted::App { name, namespace, has_folder })
+        };
         object.set("app", Function::new(ctx.clone(), app)?)?;
         let sink = self.clone();
-        let yaml = move |Text(content), origin: Option<String>| sink.push(Emitted::Yaml { content, origin });
+        let yaml = move |Text(content), origin: Option<String>, mapped_from: Option<Text>| {
+            sink.push(Emitted::Yaml { content, origin, mapped_from: mapped_from.map(|Text(text)| text) });
+        };
         object.set("yaml", Function::new(ctx.clone(), yaml)?)?;
         Ok(object)
     }
@@ -92,13 +108,7 @@ impl Sink {
     fn value_function<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, wrap: fn(Value) -> Emitted) -> Result<Function<'js>> {
         let sink = self.clone();
         Function::new(ctx.clone(), move |value: rquickjs::Value<'js>| -> Result<()> {
-            let (value, lost) = convert::from_js_noting_loss(&value, Rules::Result, &sink.engine.keys)?;
-            if let Some(lost) = lost {
-                let object = describe(Identity::of(&value));
-                let message = format!("{object} holds {lost}, which is written without its content; give plain data");
-                sink.engine.world.warn(None, "", &message);
-            }
-            sink.push(wrap(value));
+            sink.push(wrap(sink.engine.read_result(&value)?));
             Ok(())
         })
     }
@@ -116,5 +126,18 @@ impl Sink {
             // reported.
             _ = sender.send(self.batch.replace(Vec::with_capacity(BATCH)));
         }
+    }
+}
+
+impl Engine {
+    /// Reads an object that project code made, and warns of a part that cannot be written.
+    pub(super) fn read_result(&self, value: &rquickjs::Value) -> Result<Value> {
+        let (value, lost) = convert::from_js_noting_loss(value, Rules::Result, &self.keys)?;
+        if let Some(lost) = lost {
+            let object = describe(Identity::of(&value));
+            let message = format!("{object} holds {lost}, which is written without its content; give plain data");
+            self.world.warn(None, "", &message);
+        }
+        Ok(value)
     }
 }

@@ -14,6 +14,7 @@ mod objects;
 mod remote;
 mod secret;
 pub mod worker;
+mod working_tree;
 
 pub use blocking::blocking;
 pub use error::{ErrorKind, GitError};
@@ -34,3 +35,4 @@ pub use remote::listing::Revision;
 pub use remote::protocol::WORKER_SUBCOMMAND;
 pub use remote::ref_name::{is_branch_name, is_ref_name};
 pub use secret::{Keys, SecretData};
+pub use working_tree::is_ignored;

@@ -9,6 +9,7 @@ pub mod naming;
 pub mod object;
 pub mod pointer;
 pub mod quantity;
+pub mod raw_yaml;
 mod rendered;
 pub mod value;
 mod warning;

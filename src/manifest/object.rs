@@ -55,6 +55,11 @@ pub fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
     object.at(&["metadata", "annotations", name]).as_str()
 }
 
+/// Whether the value is meant as a Kubernetes object, although it may lack a name.
+pub fn has_kind_and_metadata(value: &Value) -> bool {
+    value.get("kind").as_str().is_some() && value.get("metadata").as_object().is_some()
+}
+
 /// Whether Argo CD or Helm runs the object as a hook, outside the ordinary sync.
 pub fn is_hook(object: &Value) -> bool {
     ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|name| annotation(object, name).is_some())

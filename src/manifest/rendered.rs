@@ -24,6 +24,9 @@ pub struct Rendered {
     pub apps: Vec<App>,
     /// The folder that holds the Application objects. `None` unless the env is an app-of-apps.
     pub applications_folder: Option<String>,
+    /// Where the `target` of an app-of-apps says that the render lies: its `rootPath` and the cluster's folder, with no
+    /// `.` or empty part. `None` if it does not say.
+    pub declared_folder: Option<String>,
     /// The modules, in the order in which the env lists them. Empty if the env does not use `fromModules`.
     pub modules: Vec<Module>,
     pub edition: Edition,
@@ -78,9 +81,11 @@ pub struct File {
 pub struct App {
     pub name: String,
     /// The app's folder, relative to the output folder. It is empty if the app's name, such as `.`, resolves to the
-    /// output folder itself.
-    pub folder: String,
+    /// output folder itself. `None` for an app that is passed through: it has an Application and nothing else.
+    pub folder: Option<String>,
     pub namespace: Option<String>,
+    /// The namespace and name of the app's Application. `None` outside an app-of-apps.
+    pub application: Option<(String, String)>,
 }
 
 /// A node of the dependency graph. Keys are `<Kind>:<name>`.

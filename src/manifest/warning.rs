@@ -46,6 +46,7 @@ pub enum Check {
     CrdsLeftOut,
     RepeatedInChart,
     RandomOutput,
+    ValuesNotChecked,
     UnpinnedChart,
     NotRendered,
 }
@@ -63,8 +64,13 @@ impl Check {
     /// Whether `denyWarnings` makes this check's warnings errors. Edition 1 spares the checks that are newer than it,
     /// so that an upgrade stalls no env. `dropped` is not spared, since it reports a wrong result.
     pub fn can_be_denied(self, edition: Edition) -> bool {
-        use Check::{CrdsLeftOut, EmptyFile, RandomOutput, RepeatedInChart, UnknownOption};
-        let is_newer = matches!(self, EmptyFile | UnknownOption | CrdsLeftOut | RepeatedInChart | RandomOutput);
+        use Check::{
+            CrdsLeftOut, EmptyFile, RandomOutput, RepeatedInChart, UnknownOption, UnpinnedChart, ValuesNotChecked,
+        };
+        let is_newer = matches!(
+            self,
+            EmptyFile | UnknownOption | CrdsLeftOut | RepeatedInChart | RandomOutput | ValuesNotChecked | UnpinnedChart
+        );
         !is_newer || edition.has(Rule::DenyNewerWarnings)
     }
 }

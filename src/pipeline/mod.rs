@@ -3,6 +3,7 @@
 
 mod collect;
 mod draws;
+mod envs;
 mod validate;
 
 use std::path::{Path, PathBuf};
@@ -18,21 +19,26 @@ use crate::eval;
 use crate::manifest::{Rendered, naming};
 use crate::source::Recorder;
 use crate::tools::Tools;
+use crate::tools::charts::{Archives, Purpose};
 use crate::tools::draws::{KeptValues, forget_tied};
 use crate::world::{Notes, Observer, RenderContext, Surroundings, World};
 
 pub struct Project {
     pub config: Config,
     pub surroundings: Surroundings,
+    /// The folder on the branch, if a KonfigEnv's `target.path` says where the render goes.
+    pub target_path: Option<String>,
     /// Has recorded the search for konfig.json and its reading, which are inputs of every render.
     files: Recorder,
+    /// With `None`, each render has its own.
+    archives: Option<Arc<Archives>>,
 }
 
 impl Project {
     pub fn open(surroundings: Surroundings) -> Result<Self> {
         let files = Recorder::new(surroundings.source.clone());
         let config = files.unless_withheld(Config::find(&files, &surroundings.start))?;
-        Ok(Project { config, surroundings, files })
+        Ok(Project { config, surroundings, target_path: None, files, archives: None })
     }
 
     /// For commands that also work without a konfig.json.
@@ -40,7 +46,13 @@ impl Project {
         match Self::open(surroundings.clone()) {
             Err(failure) if failure.kind() == Kind::ConfigNotFound => {
                 let files = Recorder::new(surroundings.source.clone());
-                Ok(Project { config: Config::absent(&surroundings.start), surroundings, files })
+                Ok(Project {
+                    config: Config::absent(&surroundings.start),
+                    surroundings,
+                    target_path: None,
+                    files,
+                    archives: None,
+                })
             }
             opened => opened,
         }
@@ -51,6 +63,11 @@ impl Project {
         self.files = Recorder::new(self.surroundings.source.clone());
     }
 
+    /// From now on, all renders get their charts through the result, and so download each once.
+    pub fn share_archives(&mut self, purpose: Purpose) -> Arc<Archives> {
+        self.archives.insert(Arc::new(Archives::new(&self.surroundings, &self.config, purpose))).clone()
+    }
+
     /// A fresh world, with its tools, for one evaluation.
     pub fn tools(&self) -> Arc<Tools> {
         self.tools_with(KeptValues::new(), self.surroundings.observer.clone())
@@ -58,7 +75,9 @@ impl Project {
 
     fn tools_with(&self, kept: KeptValues, observer: Arc<dyn Observer>) -> Arc<Tools> {
         let surroundings = Surroundings { observer, ..self.surroundings.clone() };
-        Tools::new(World::new(surroundings, &self.config, self.files.clone()), &self.config, kept)
+        let own = || Arc::new(Archives::new(&surroundings, &self.config, Purpose::Render));
+        let archives = self.archives.clone().unwrap_or_else(own);
+        Tools::new(World::new(surroundings, &self.config, self.files.clone()), &self.config, kept, archives)
     }
 
     /// Where `konfig build` writes. Fails for an env or cluster name that would lead to another folder.
@@ -87,9 +106,10 @@ impl Project {
         let world = &tools.world;
         let entry = world.files.unless_withheld(self.entry(world, &context.env))?;
         let mut collector = collect::Collector::new(world);
-        let evaluated = eval::render(&tools, &entry, context, |output| collector.receive(output));
+        let target_path = self.target_path.as_deref();
+        let evaluated = eval::render(&tools, &entry, context, target_path, |output| collector.receive(output));
         let collected = world.files.unless_withheld(evaluated.and_then(|()| collector.finish()));
-        let collect::Collected { files, apps, applications_folder } =
+        let collect::Collected { files, apps, applications_folder, declared_folder } =
             collected.map_err(|failure| world.masked(self.lead_with_limit(failure)))?;
         tools.cache.forget_unused();
         let Notes { warnings, modules, mut encrypted } = world.take_notes();
@@ -100,7 +120,19 @@ impl Project {
         forget_tied(&tools.cache, &draws);
         encrypted.extend(draws.iter().filter_map(|draw| draw.text_in_a_field().map(str::to_owned)));
         let edition = self.config.edition;
-        Ok(Rendered { files, apps, applications_folder, modules, edition, warnings, encrypted, draws, inputs, out_dir })
+        Ok(Rendered {
+            files,
+            apps,
+            applications_folder,
+            declared_folder,
+            modules,
+            edition,
+            warnings,
+            encrypted,
+            draws,
+            inputs,
+            out_dir,
+        })
     }
 
     fn entry(&self, world: &World, env: &str) -> Result<PathBuf> {
@@ -108,7 +140,7 @@ impl Project {
         if world.files.is_file(&entry) {
             return Ok(entry);
         }
-        let files = world.files.list(&self.config.root().join("env")).unwrap_or_default();
+        let files = world.files.list(&self.env_folder()).unwrap_or_default();
         let known = self.config.listed_envs().chain(files.iter().filter_map(|name| name.strip_suffix(".ts")));
         let nearest = text::nearest(env, known.filter(|name| *name != env));
         let failure = Failure::of(Kind::EnvEntryNotFound, format!("env '{env}' has no entry file {}", entry.display()));

@@ -60,7 +60,7 @@ fn render_and_validate(job: RenderJob, inbox: Inbox) -> Result<()> {
 }
 
 fn files_of(rendered: &Rendered, path: String, draw_key: &DrawKey) -> RenderedFiles {
-    let app_folders = rendered.apps.iter().map(|app| app.folder.clone());
+    let app_folders = rendered.apps.iter().filter_map(|app| app.folder.clone());
     RenderedFiles {
         files: rendered.files.iter().map(|file| (file.path.clone(), file.text.as_str().into())).collect(),
         inventory: Inventory::of_objects(rendered.files.iter().map(|file| (file.path.as_str(), &file.object))),
@@ -96,7 +96,7 @@ fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<R
         ToolCacheUse::Own(cache) => cache.clone(),
         ToolCacheUse::CopyOf(cache) => copy_of(cache, job),
     };
-    let project = Project::open(Surroundings {
+    let mut project = Project::open(Surroundings {
         source: tree,
         start,
         variables: job.secrets.as_ref().map(|secrets| secrets.variables.clone()).unwrap_or_default(),
@@ -105,6 +105,7 @@ fn render_tree(job: &RenderJob, tree: Arc<TreeSource>, inbox: Inbox) -> Result<R
         tool_cache: Some(tool_cache),
         observer: Arc::new(Downloads(Arc::new(Mutex::new(InFlight { count: 0, inbox })))),
     })?;
+    project.target_path.clone_from(&job.target_path);
     match &job.keep {
         None => project.render(&job.context),
         Some(Keep::ForTheCode(earlier)) => project.render_keeping(&job.context, earlier),

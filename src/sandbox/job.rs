@@ -27,7 +27,7 @@ pub enum Job {
 }
 
 /// A preview's child gets all of this but `secrets`, so a secret that project code can read belongs in [`Secrets`]. The
-/// mask, the tools' variables, the keys and the published files are secret too, but never reach JavaScript.
+/// mask, the tools' variables, the registries' logins, the keys and the published files are secret too, but never reach JavaScript.
 #[derive(Serialize, Deserialize)]
 pub struct RenderJob {
     /// The git object folder that holds `commit`.

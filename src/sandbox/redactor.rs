@@ -24,7 +24,7 @@ impl Redactor {
         let folders = [
             (TREE_ROOT.to_owned(), "/"),
             (confinement.scratch.display().to_string(), r"/[\w.-]+/?"),
-            (confinement.chart_cache.display().to_string(), r"/(\.pull-\w+)?"),
+            (confinement.chart_cache.display().to_string(), "/"),
         ];
         Redactor { mask, folders }
     }

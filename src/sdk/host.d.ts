@@ -35,7 +35,7 @@ export function log(text: string): void
 /** A warning of the render; the host adds the `warning:` prefix. */
 export function warn(text: string): void
 /** A warning of a named check, which users can silence or deny. The glob of a silence may match `subject`. */
-export function report(check: "dropped" | "empty-file", subject: string, text: string): void
+export function report(check: "dropped" | "empty-file" | "not-rendered", subject: string, text: string): void
 /** Whether the project's edition has this rule of src/base/edition.rs. */
 export function hasRule(rule: "useNewerOptions" | "refuseDropped" | "keepNulls" | "keepSopsOrder" | "sopsRulesByName"): boolean
 /**
@@ -80,36 +80,51 @@ export function parseYaml(text: string, dialect: "kubectl" | "core"): unknown[]
 export function yamlKeys(text: string, path: readonly string[]): string[]
 /** Whether `pattern`, in Go's syntax, finds a match in any of `texts`. `undefined` if the pattern is not valid. */
 export function matchesGoRegex(pattern: string, texts: readonly string[]): boolean | undefined
+/**
+ * Calls `visit` with a copy of each object in the text, and gives the YAML of all that it returned. `undefined` if each
+ * came back as it was. What is no object, or no YAML, is passed over.
+ */
+export function mapYaml(text: string, visit: (object: any) => unknown[]): string | undefined
+/** Like `mapYaml`, for an object that was made in code. */
+export function mapData(object: object, visit: (object: any) => unknown[]): object[] | undefined
 export function redact(value: unknown, parentKey: string | undefined, normalizeNumerics: boolean): unknown
 export function diffFiles(left: Readonly<Record<string, string>>, right: Readonly<Record<string, string>>, normalizeNumerics: boolean): unknown
 export function formatDiff(result: unknown, format: "summary" | "detail" | "json"): string
 
+// What a team has for Argo CD (src/estate/). Relative paths start at the folder of konfig.json.
+
+export interface Yaml {
+  readonly _tag: "RawYaml"
+  readonly content: string
+  readonly origin?: string | undefined
+}
+/** The files of a folder that hold objects, by the rules of Argo CD's directory source. */
+export function readDirectory(options: object): Yaml[]
+/** `texts` without the objects that a later one replaces. An object without a namespace is in `namespace`. */
+export function lastCopies(texts: readonly Yaml[], namespace: string, subject: string): Yaml[]
+/** One `Loaded` of src/estate/load.rs for each module. */
+export function loadApplications(options: object): unknown[]
+
 // Programs. Each call runs beside the others, and rejects with a `HostError`.
 
+/** `TemplatedRelease` of core/internal/helm.ts without its `values`, and these. */
 export interface HelmRelease {
-  readonly repo: string
-  readonly chart: string
-  readonly version: string
-  readonly digest: string
-  readonly releaseName?: string | undefined
-  readonly namespace?: string | undefined
-  readonly extraOpts?: readonly string[] | undefined
-  readonly includeCrds?: boolean | undefined
-  readonly skipTests?: boolean | undefined
-  readonly minVersion?: string | undefined
   /** That of the render context. */
   readonly k8sVersion?: string | undefined
   /** Tells releases of one chart, name and namespace apart, so that each draws random values of its own. */
   readonly copy: number
 }
 /**
- * The text of each document, starting with `---`. The host applies `toJSON`, Map and Set in `values`.
+ * The text of each document, starting with `---`. The host applies `toJSON`, Map and Set in `values`. `stack` is that of the project's call.
  * Rejects with `HelmVersionTooLow`, `YamlParseError`, or `HelmRenderError` caused by `HelmDigestMismatch`, `ProcessError` or a refusal.
  */
-export function helmRelease(release: HelmRelease, values: unknown): Promise<string[]>
+export function helmRelease(release: HelmRelease, values: unknown, stack: string): Promise<string[]>
 export function helmCacheFileName(chart: string, version: string, digest: string | undefined): string
 /** Throws `HelmDigestMismatch`. */
 export function verifyChartDigest(chart: string, version: string, digest: string, path: string): void
+
+/** The text of each object, starting with `---`. Rejects with `KustomizeRenderError`. */
+export function kustomizeBuild(source: { readonly path: string; readonly top: string | undefined; readonly argoCD: object | undefined }): Promise<string[]>
 
 /** The next three give standard output, and reject with `ProcessError`, also for blank output. */
 export function sopsDecrypt(file: string): Promise<string>

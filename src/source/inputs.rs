@@ -47,11 +47,21 @@ pub struct Inputs {
     /// The render ran a program whose output can change while all other inputs stay the same, such as one that fetches
     /// a secret.
     pub ran_source_program: bool,
+    /// The SHA-256 of each chart that was left to its repository to choose, by the chart's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unpinned_charts: BTreeMap<String, String>,
+    /// One of those was asked for by a range, for which its repository may have a newer version at any time.
+    #[serde(default)]
+    pub follows_a_range: bool,
 }
 
 impl Inputs {
-    /// Whether every recorded access still gives the same result in `source`.
+    /// Whether every recorded access still gives the same result in `source`. With an unpinned chart, only a render can
+    /// tell whether anything changed, so the answer is no.
     pub fn hold_in(&self, source: &dyn Source) -> bool {
+        if !self.unpinned_charts.is_empty() {
+            return false;
+        }
         self.accesses.iter().all(|(path, access, recorded)| {
             let current = match access {
                 Access::Read => fingerprint(&source.read(path), |bytes| sha256_hex(bytes)),
@@ -81,11 +91,14 @@ impl Inputs {
         self.programs.iter().all(|(name, known)| *known == program_fingerprint(name, variables))
     }
 
-    /// A digest of the accesses and their results. The other fields are not part of it.
+    /// A digest of the accesses and their results, and of the unpinned charts. The other fields are not part of it.
     pub fn digest(&self) -> String {
         let mut digest = Digest::new();
         for (path, access, answer) in &self.accesses {
             digest.add(path.as_os_str().as_encoded_bytes()).add([*access as u8]).add(answer);
+        }
+        for (chart, sha256) in &self.unpinned_charts {
+            digest.add(chart).add(sha256);
         }
         digest.hex()
     }

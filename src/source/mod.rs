@@ -116,3 +116,11 @@ pub fn normalize(path: &Path) -> PathBuf {
 pub fn append(base: &Path, tail: &str) -> PathBuf {
     normalize(&base.join(tail.trim_start_matches('/')))
 }
+
+/// The way from the folder `from` to `to`, or `.` if they are the same. Both must be absolute and normalised.
+pub fn relative(from: &Path, to: &Path) -> String {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let path: PathBuf = up.chain(to.components().skip(shared)).collect();
+    if path.as_os_str().is_empty() { ".".to_owned() } else { path.display().to_string() }
+}

@@ -1,17 +1,10 @@
-//! Finds output that is valid for Kubernetes, but that Argo CD would misread, refuse as too large, or look for in
-//! another place than konfig pushes it to.
-
-use std::path::Path;
-
-use serde::{Deserialize, Serialize};
+//! Finds output that is valid for Kubernetes, but that Argo CD would misread or refuse as too large.
 
 use super::applications;
 use super::checks::{Check, Findings};
-use crate::base::git_url;
 use crate::manifest::object::{has_sync_option, text};
 use crate::manifest::value::Value;
-use crate::manifest::{App, File, Identity, Rendered};
-use crate::source::append;
+use crate::manifest::{File, Identity, Rendered};
 
 const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 /// The default of the repo server's `--max-combined-directory-manifests-size`.
@@ -19,27 +12,11 @@ const MAX_APP_BYTES: usize = 10_000_000;
 /// Client-side apply keeps a copy of the object in an annotation, and an object's annotations may total this much.
 const MAX_ANNOTATION_BYTES: usize = 262_144;
 
-/// Where the render is pushed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Destination {
-    pub url: String,
-    /// The branch that Argo CD should sync.
-    pub branch: String,
-    /// The folder that the render is written to, relative to the root of the repository.
-    pub path: String,
-}
-
-pub fn check(rendered: &Rendered, destination: Option<&Destination>, findings: &mut Findings) {
+pub fn check(rendered: &Rendered, findings: &mut Findings) {
     for file in &rendered.files {
         check_misreading(file, findings);
     }
     check_sizes(rendered, findings);
-    let Some(destination) = destination else { return };
-    for (app, application) in rendered.apps.iter().zip(applications(rendered)) {
-        if let Some(application) = application {
-            check_source(app, application, destination, findings);
-        }
-    }
 }
 
 fn check_misreading(file: &File, findings: &mut Findings) {
@@ -79,7 +56,7 @@ fn check_sizes(rendered: &Rendered, findings: &mut Findings) {
             "the app's files total {total} bytes, and Argo CD reads at most {MAX_APP_BYTES} unless \
              --max-combined-directory-manifests-size is raised"
         );
-        findings.in_folder(Check::AppTooLarge, &app.folder, &app.name, message);
+        findings.in_folder(Check::AppTooLarge, app.folder.as_deref().unwrap_or_default(), &app.name, message);
     }
 }
 
@@ -97,36 +74,4 @@ fn check_object_size(file: &File, application: Option<&File>, findings: &mut Fin
         );
         findings.in_file(Check::ObjectTooLarge, file, "", Identity::of(&file.object).name, message);
     }
-}
-
-/// Reports each field of the Application's `spec.source` that does not point to where its app is pushed.
-fn check_source(app: &App, application: &File, destination: &Destination, findings: &mut Findings) {
-    let given = |field| text(application.object.at(&["spec", "source", field]));
-    let mut report = |field, given: &str, pushed_to: &str| {
-        let message = format!("Argo CD will read '{given}', but konfig pushes this app to '{pushed_to}'");
-        findings.in_file(Check::ApplicationSource, application, &format!("spec.source.{field}"), &app.name, message);
-    };
-    if repository(given("repoURL")) != repository(&destination.url) {
-        report("repoURL", &git_url::scrub_url(given("repoURL")), &git_url::scrub_url(&destination.url));
-    }
-    if !names_branch(given("targetRevision"), &destination.branch) {
-        report("targetRevision", given("targetRevision"), &destination.branch);
-    }
-    let root = Path::new("/");
-    let folder = append(&append(root, &destination.path), &app.folder);
-    if append(root, given("path")) != folder {
-        report("path", given("path"), folder.to_string_lossy().trim_start_matches('/'));
-    }
-}
-
-/// A form of `url` that is equal for the HTTPS and SSH URLs of one repository.
-fn repository(url: &str) -> String {
-    git_url::identity(url).unwrap_or_else(|| url.to_owned())
-}
-
-fn names_branch(revision: &str, branch: &str) -> bool {
-    // An empty revision or `HEAD` means the remote's default branch. That is not known here, so accept the usual names
-    // for it.
-    let is_default = matches!(revision, "" | "HEAD") && matches!(branch, "main" | "master");
-    is_default || revision.strip_prefix("refs/heads/").unwrap_or(revision) == branch
 }

@@ -1,6 +1,7 @@
 //! Validates a render before it is written or pushed. These are pure functions: they read no file, run no program and
 //! need no cluster.
 
+mod application_source;
 mod argocd;
 mod checks;
 pub mod kubeconform;
@@ -13,7 +14,7 @@ mod structural;
 
 use serde::{Deserialize, Serialize};
 
-pub use argocd::Destination;
+pub use application_source::{Destination, Layout};
 pub use checks::Silence;
 pub use report::{Coverage, Issue, Report, Severity};
 pub use schema::Crd;
@@ -43,6 +44,8 @@ pub struct Options {
     /// Where the render will be pushed. If this is set, output from which Argo CD would lose objects is an error and
     /// not a warning.
     pub destination: Option<Destination>,
+    /// Where `konfig build` writes the render. It stands in for `destination` on the command line.
+    pub layout: Option<Layout>,
     /// If given, a plaintext Secret is an error unless one of these globs matches its `namespace/name`.
     pub allow_plaintext_secrets: Option<Vec<String>>,
 }
@@ -64,7 +67,8 @@ pub fn check(rendered: &Rendered, options: &Options) -> Report {
         report.add(reason::PLAINTEXT_SECRET, plaintext::check(rendered, allowed));
     }
 
-    argocd::check(rendered, options.destination.as_ref(), &mut findings);
+    argocd::check(rendered, &mut findings);
+    application_source::check(rendered, options, &mut findings);
     references::check(rendered, &mut findings);
     let loses_objects = |check: Check| options.destination.is_some() && check.loses_objects();
     report.add(reason::STRUCTURAL_VALIDATION_FAILED, findings.take(loses_objects, Severity::Error));
@@ -118,9 +122,14 @@ fn app_namespace<'a>(rendered: &'a Rendered, file: &File) -> &'a str {
 
 /// The Application object of each app, in the order of the apps. There are none outside an app-of-apps.
 fn applications(rendered: &Rendered) -> Vec<Option<&File>> {
-    let generated = rendered.files.iter().filter(|file| file.app.is_none());
-    let by_name: rustc_hash::FxHashMap<_, _> = generated.map(|file| (Identity::of(&file.object).name, file)).collect();
-    rendered.apps.iter().map(|app| by_name.get(app.name.as_str()).copied()).collect()
+    let mut applications: Vec<_> =
+        rendered.files.iter().filter(|file| file.object.get("kind").as_str() == Some("Application")).collect();
+    // A loaded Application may lie in its parent's folder. One in the folder of Applications comes last, and so wins.
+    applications.sort_by_key(|file| file.app.is_none());
+    let applications = applications.into_iter().map(|file| (Identity::of(&file.object), file));
+    let by_name: rustc_hash::FxHashMap<_, _> = applications.map(|(id, file)| ((id.namespace, id.name), file)).collect();
+    let find = |(namespace, name): &(String, String)| by_name.get(&(namespace.as_str(), name.as_str())).copied();
+    rendered.apps.iter().map(|app| app.application.as_ref().and_then(find)).collect()
 }
 
 #[cfg(test)]

@@ -24,8 +24,14 @@ fn render_of(object: Json) -> Rendered {
     let app = (object["kind"] != "Application").then_some(0);
     Rendered {
         files: vec![File { path, app, text: object.to_string(), object: object.into() }],
-        apps: vec![App { name: "web".into(), folder: "web".into(), namespace: Some("shop".into()) }],
+        apps: vec![App {
+            name: "web".into(),
+            folder: Some("web".into()),
+            namespace: Some("shop".into()),
+            application: Some((String::new(), "web".into())),
+        }],
         applications_folder: None,
+        declared_folder: None,
         modules: Vec::new(),
         edition: Default::default(),
         warnings: Default::default(),

@@ -8,14 +8,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use self::repository::Repository;
-pub use self::surroundings::{Confinement, Observer, Quiet, RenderContext, Surroundings, ToolCacheSettings, Trust};
+pub use self::surroundings::{
+    Confinement, Observer, Quiet, Registry, RenderContext, Surroundings, ToolCacheSettings, Trust,
+};
 use crate::base::edition::Edition;
 use crate::base::failure::{Failure, Result};
 use crate::base::lock;
 use crate::base::mask::Mask;
 use crate::config::Config;
 use crate::manifest::{Check, Module, Warning};
-use crate::source::{Recorder, TREE_ROOT, normalize};
+use crate::source::{Recorder, TREE_ROOT, normalize, relative};
 
 /// Project code reaches files, variables and the log only through this, so that every read is recorded and every
 /// message is masked.
@@ -26,6 +28,8 @@ pub struct World {
     working_folder: PathBuf,
     /// The folder of konfig.json.
     project_folder: PathBuf,
+    /// Where `konfig build` writes, from the folder of konfig.json.
+    output_folder: String,
     notes: Mutex<Notes>,
     mask: Mutex<Mask>,
 }
@@ -50,6 +54,7 @@ impl World {
             edition: config.edition,
             working_folder,
             project_folder: config.folder.clone(),
+            output_folder: relative(&config.folder, &config.manifests()),
             notes: Mutex::default(),
             mask: Mutex::default(),
         })
@@ -73,6 +78,11 @@ impl World {
     pub fn in_project(&self, path: &str) -> PathBuf {
         let folder = self.files.real_path(&self.project_folder).unwrap_or_else(|_| self.project_folder.clone());
         normalize(&folder.join(path))
+    }
+
+    /// The folder into which `konfig build` writes all envs.
+    pub fn output_folder(&self) -> PathBuf {
+        self.in_project(&self.output_folder)
     }
 
     /// The repository whose top is `top`, from the folder of konfig.json. By default it is the commit or the working

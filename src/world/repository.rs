@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::base::failure::{Failure, Result};
-use crate::source::{Entry, Recorder, normalize};
+use crate::source::{Entry, Recorder, normalize, relative};
 
 /// Recorded reads that stay below one folder. Paths are absolute.
 #[derive(Clone)]
@@ -29,11 +29,7 @@ impl<'a> Repository<'a> {
 
     /// How messages name `path`: from the top of the repository, so that they are the same on every machine.
     pub fn name_of(&self, path: &Path) -> String {
-        let path = normalize(path);
-        let shared = self.top.components().zip(path.components()).take_while(|(ours, its)| ours == its).count();
-        let mut name: PathBuf = self.top.components().skip(shared).map(|_| "..").collect();
-        name.extend(path.components().skip(shared));
-        if name.as_os_str().is_empty() { ".".to_owned() } else { name.display().to_string() }
+        relative(&self.top, &normalize(path))
     }
 
     /// Where `path` leads once its links are followed, and what is there. `None` if nothing is. Fails for a path or a
@@ -54,6 +50,12 @@ impl<'a> Repository<'a> {
     /// Like [`Self::find`], for a path that must exist.
     pub fn require(&self, path: &Path) -> Result<(PathBuf, Entry)> {
         self.find(path)?.ok_or_else(|| self.failure(path, &"it does not exist"))
+    }
+
+    /// Whether `path` is a folder, and not a link to one. The folder above it must hold no links.
+    pub fn is_plain_folder(&self, path: &Path) -> Result<bool> {
+        let entry = self.files.probe(path);
+        Ok(entry.is_ok_and(|it| it == Entry::Directory) && self.explain(path, self.files.real_path(path))? == path)
     }
 
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {

@@ -71,6 +71,7 @@ impl Trust {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Confinement {
     /// Where chart archives are kept. The project's `helm.cacheDir` is ignored.
     pub chart_cache: PathBuf,
@@ -78,11 +79,31 @@ pub struct Confinement {
     pub scratch: PathBuf,
     /// The hosts that Helm URLs may name (see [`crate::base::hosts`]); `None` allows any.
     pub allowed_hosts: Option<Vec<String>>,
+    /// `spec.helm.repositories`. Only the downloads of charts use them.
+    pub registries: Vec<Registry>,
     /// The environment of helm, sops and kubeseal (`PATH`, proxies, CAs). sops also gets its key variables from
     /// [`Surroundings::variables`].
     pub tool_variables: BTreeMap<String, String>,
     /// The engine's heap limit. Passing it is `RenderLimitExceeded`.
     pub memory_bytes: usize,
+}
+
+/// How the chart repositories below one URL are reached.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Registry {
+    pub url: String,
+    /// The name of the Secret that the rest is from.
+    pub secret: String,
+    /// The user's name and password.
+    pub login: Option<(String, String)>,
+    /// PEM certificates that are trusted beside the system's.
+    pub ca: Option<String>,
+}
+
+impl std::fmt::Debug for Registry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Registry").field("url", &self.url).field("secret", &self.secret).finish_non_exhaustive()
+    }
 }
 
 /// Where and how `tools` caches the output of programs.

@@ -43,7 +43,7 @@ fn helm_runs_only_for_the_release_that_changed_and_its_output_is_not_readable_in
         names.sort();
         names
     };
-    assert_eq!(templated("1", &[]), ["pull --repo", "template a", "template b", "template c"]);
+    assert_eq!(templated("1", &[]), ["template a", "template b", "template c"]);
     assert_eq!(templated("2", &[]), ["template b"]);
     assert_eq!(templated("2", &["--no-cache"]), ["template a", "template b", "template c"]);
     let cache = project.tree(".konfig/cache");

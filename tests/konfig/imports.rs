@@ -8,8 +8,8 @@ use regex::Regex;
 use crate::support::project::read_tree;
 
 /// A folder may import only those after it.
-const FLOORS: &str = "cli server controller sandbox publish pipeline eval sdk validate diff tools forge world config git \
-    manifest source api telemetry base";
+const FLOORS: &str = "cli server controller sandbox publish pipeline eval sdk validate diff estate tools forge world config \
+    git manifest source api telemetry base";
 
 /// What is imported, and the only folders that may import it.
 const ONLY_FROM: [(&str, &str); 5] = [

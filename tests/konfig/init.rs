@@ -17,6 +17,16 @@ fn a_new_project_builds_with_no_other_program() {
 }
 
 #[test]
+fn set_changes_the_image_of_a_new_project() {
+    let project = Project::empty();
+    project.run(&["init"]).succeeds();
+    project.run(&["build", "prod"]).succeeds();
+    project.run(&["set", "prod", "web", "nginx:1.29"]).succeeds();
+    project.run(&["build", "prod"]).succeeds();
+    assert!(project.read("manifests/prod/web/Deployment-web.yaml").contains("image: nginx:1.29"));
+}
+
+#[test]
 fn the_konfig_env_publishes_where_the_applications_read() {
     let repo = "git@git.example.com:acme/\"odd\" #name.git";
     let project = Project::empty();
@@ -36,9 +46,12 @@ fn the_konfig_env_publishes_where_the_applications_read() {
 
 #[test]
 fn nothing_is_written_if_a_file_is_in_the_way() {
-    for (name, refusal) in
-        [("konfig.json", "konfig.json"), ("apps/web.ts", "apps/web.ts"), ("tsconfig.json", "TsconfigError")]
-    {
+    for (name, refusal) in [
+        ("konfig.json", "konfig.json"),
+        ("apps/web.ts", "apps/web.ts"),
+        ("images.json", "images.json"),
+        ("tsconfig.json", "TsconfigError"),
+    ] {
         let project = Project::empty();
         let before = project.write(name, "mine").tree("");
         project.run(&["init"]).fails().prints(refusal);

@@ -1,14 +1,18 @@
 //! The one integration-test binary: a module per topic, each driving the built `konfig`.
 
+mod all_envs;
 mod build;
 mod build_inputs;
 mod charts;
+mod clusters;
 mod command_line;
 mod conformance;
 mod controller;
 mod demo;
 mod diff;
+mod downloads;
 mod errors;
+mod estate;
 mod git;
 mod graph;
 mod helm;
@@ -18,6 +22,8 @@ mod init;
 mod inputs;
 mod install;
 mod kubeconform;
+mod kustomize;
+mod local_charts;
 mod names;
 mod nulls;
 mod packages;

@@ -1,5 +1,5 @@
 import { AppOfApps } from "@konfig.ts/argocd"
-import { type Site, sourceOf, targetOf } from "../site"
+import { type Site, targetOf } from "../site"
 import { catalogue } from "./catalogue"
 import { database } from "./database"
 import { platform } from "./platform"
@@ -11,9 +11,9 @@ export const bookshop = (site: Site) =>
     target: targetOf(site),
     defaults: { syncPolicy: { automated: { prune: true, selfHeal: true } } },
     modules: [
-      platform({ name: "platform", source: sourceOf(site, "platform") }),
-      database({ name: "database", source: sourceOf(site, "database") }),
-      catalogue({ name: "catalogue", source: sourceOf(site, "catalogue"), site }),
-      storefront({ name: "storefront", source: sourceOf(site, "storefront"), site })
+      platform({ name: "platform" }),
+      database({ name: "database" }),
+      catalogue({ name: "catalogue", site }),
+      storefront({ name: "storefront", site })
     ]
   })

@@ -35,7 +35,7 @@ pub enum Kind {
     EnvEntryNotFound,
     /// The project's output folder is outside the repository.
     UnsafeOutputPath,
-    /// helm, sops or kubeseal failed, or could not be run.
+    /// helm, kustomize, sops or kubeseal failed, or could not be run.
     ProgramFailed,
     /// A chart could not be downloaded, for a reason that may pass.
     ChartDownloadFailed,
@@ -53,7 +53,7 @@ pub enum Kind {
     // Validation. The failure's tag names the check.
     /// The render fails a check that depends only on the render, so only a new input can fix it.
     Invalid,
-    /// The render fails at a level that also looks at the cluster's CRDs or at kubeconform's schemas.
+    /// The render fails, and the cluster's CRDs, kubeconform's schemas or an unpinned chart have a part in the verdict.
     InvalidAgainstSchemas,
     /// kubeconform could not download a schema, for a reason that may pass. The render may well be valid.
     SchemasUnavailable,

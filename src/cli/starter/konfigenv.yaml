@@ -12,7 +12,7 @@ spec:
     #   name: git
   target:
     branch: rendered/prod
-    path: manifests/prod
+    path: "{{target}}"
   guards:
     # A commit that deletes a Namespace, a claim, a volume, a CRD or a whole app, or moves an app, waits for approval.
     holdRisks: true

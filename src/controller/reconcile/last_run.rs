@@ -71,7 +71,9 @@ impl LastRun {
     }
 
     pub fn check_source(&self, request: &[u8; 32], commit: CommitId, now: Instant) -> SourceCheck<'_> {
-        if self.request != *request || self.is_retry_due(now) {
+        // Only a render asks a repository for its newest version.
+        let follows_a_range = self.outcome.render.as_ref().is_some_and(|it| it.inputs.follows_a_range);
+        if self.request != *request || follows_a_range || self.is_retry_due(now) {
             return SourceCheck::Stale;
         }
         if self.outcome.commit == Some(commit) {

@@ -130,7 +130,9 @@ impl Request<'_> {
     async fn variables(&self) -> Result<Variables> {
         let is_missing = |failure: &Failure| matches!(failure.kind(), Kind::SecretNotFound | Kind::ConfigMapNotFound);
         match Variables::of(self.env, self.services).await {
-            Err(failure) if is_missing(&failure) && !self.gets_secrets() => Ok(Variables::default()),
+            Err(failure) if is_missing(&failure) && !self.gets_secrets() => {
+                Ok(Variables::of_registries(self.env, self.services).await.unwrap_or_default())
+            }
             variables => Ok(variables?),
         }
     }

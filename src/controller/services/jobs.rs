@@ -102,7 +102,7 @@ impl Services {
             commit: source.commit,
             start: env.spec.source.path.clone(),
             context: context(env),
-            confinement: self.confinement(env),
+            confinement: self.confinement(env, variables)?,
             validation: self.validation(env, since).await?,
             target_path: env.spec.target.path.clone(),
             controller_mask: CONTROLLER_MASK.clone(),
@@ -115,14 +115,16 @@ impl Services {
         result
     }
 
-    fn confinement(&self, env: &KonfigEnv) -> Confinement {
-        Confinement {
+    /// A preview gets the registries too, or no change of a private chart's version could be previewed.
+    fn confinement(&self, env: &KonfigEnv, variables: &Variables) -> Result<Confinement> {
+        Ok(Confinement {
+            registries: variables.registries()?,
             chart_cache: self.cache_dir.charts(env),
             scratch: self.cache_dir.scratch(),
             allowed_hosts: self.settings.allowed_hosts.clone(),
             tool_variables: TOOL_VARIABLES.clone(),
             memory_bytes: usize::try_from(self.settings.limits.memory).unwrap_or(usize::MAX),
-        }
+        })
     }
 
     async fn validation(&self, env: &KonfigEnv, since: Instant) -> Result<validate::Options> {
@@ -142,6 +144,7 @@ impl Services {
                 branch: synced_branch(env).to_owned(),
                 path: String::new(),
             }),
+            layout: None,
             allow_plaintext_secrets: Some(env.spec.guards.allow_plaintext_secrets.clone()),
         })
     }

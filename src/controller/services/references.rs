@@ -53,7 +53,8 @@ impl ObjectReference {
     pub fn all_of(env: &KonfigEnv) -> impl Iterator<Item = Self> {
         let secrets = [env.spec.source.secret_ref.as_ref(), env.target_secret(), env.signing_secret()];
         let variables = env.spec.env_from.iter().filter_map(|source| Some(Self::to_variables(env, source)?.0));
-        secrets.into_iter().flatten().map(|secret| Self::to_secret(env, secret)).chain(variables)
+        let of_charts = env.chart_repositories().iter().map(|repository| &repository.secret_ref);
+        secrets.into_iter().flatten().chain(of_charts).map(|secret| Self::to_secret(env, secret)).chain(variables)
     }
 }
 

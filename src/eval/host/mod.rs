@@ -20,7 +20,9 @@ macro_rules! functions {
 
 mod bytes;
 mod documents;
+mod estate;
 mod files;
+mod mapping;
 mod options;
 mod programs;
 mod sops;
@@ -43,7 +45,16 @@ unsafe impl<'js> JsLifetime<'js> for Functions<'js> {
 
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str, engine: &Rc<Engine>) -> Result<Module<'js>> {
     let functions = Object::new(ctx.clone())?;
-    for define in [files::define, bytes::define, documents::define, options::define, programs::define, sops::define] {
+    for define in [
+        files::define,
+        bytes::define,
+        documents::define,
+        estate::define,
+        mapping::define,
+        options::define,
+        programs::define,
+        sops::define,
+    ] {
         define(&functions, engine)?;
     }
     ctx.store_userdata(Functions(functions)).map_err(|_| rquickjs::Error::Unknown)?;

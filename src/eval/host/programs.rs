@@ -1,4 +1,4 @@
-//! Host functions that run helm, sops, kubeseal and a project's own commands.
+//! Host functions that run helm, kustomize, sops, kubeseal and a project's own commands.
 
 use std::rc::Rc;
 
@@ -9,18 +9,18 @@ use crate::eval::Engine;
 use crate::eval::convert::{self, Rules, Text};
 use crate::manifest::value::Value;
 use crate::tools::Tools;
-use crate::tools::{charts, helm, secrets};
+use crate::tools::{charts, helm, kustomize, secrets};
 
 type Js<'js> = rquickjs::Value<'js>;
 
 pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
     functions! { exports, engine, ctx;
-        "helmRelease"(release: Js<'js>, values: Js<'js>) => {
+        "helmRelease"(release: Js<'js>, values: Js<'js>, stack: Text) => {
             let release = read_release(engine, &release)?;
             let values = convert::from_js(&values, Rules::HelmValues, &engine.keys)?;
-            let tools = engine.tools.clone();
+            let (tools, site) = (engine.tools.clone(), engine.modules.site(stack.0));
             engine.calls.start(&ctx, move || {
-                let documents = helm::render(&tools, &release, &values)?;
+                let documents = helm::render(&tools, &release, &values, &|| site.place())?;
                 Ok(Value::Array(documents.into_iter().map(Value::String).collect()))
             })
         };
@@ -29,6 +29,13 @@ pub fn define<'js>(exports: &Object<'js>, engine: &Rc<Engine>) -> Result<()> {
         "verifyChartDigest"(name: String, version: String, digest: String, path: String) => {
             let chart = charts::Chart { repo: String::new(), chart: name, version, digest, place: None };
             charts::verify_project_file(&engine.world, &chart, &path).map_err(|failure| engine.throw(&ctx, &failure))
+        };
+        "kustomizeBuild"(source: Js<'js>) => {
+            let source = convert::from_js(&source, Rules::Manifest, &engine.keys)?;
+            let tools = engine.tools.clone();
+            engine.calls.start(&ctx, move || {
+                Ok(Value::Array(kustomize::render(&tools, &source)?.into_iter().map(Value::String).collect()))
+            })
         };
         "sopsDecrypt"(file: String) => start(&ctx, engine, move |tools| secrets::sops_decrypt(&tools.world, &file));
         "sopsEncrypt"(yaml: Text, recipients: Vec<String>, data_only: bool, names: Vec<String>) =>

@@ -11,11 +11,11 @@ use super::state::KEEP_UNUSED;
 use super::store::Store;
 use crate::base::digest::Digest;
 use crate::base::lock;
+use crate::base::trust;
 use crate::git::error::Result;
 use crate::git::objects::odb;
 use crate::git::remote::credentials::{Credentials, ReadTokenSource};
 use crate::git::remote::hosts::parse_allowed_url;
-use crate::git::remote::trust;
 use crate::git::secret::SecretData;
 
 #[derive(Clone, Debug)]

@@ -7,4 +7,3 @@ pub mod listing;
 pub mod protocol;
 mod proxy;
 pub mod ref_name;
-pub mod trust;

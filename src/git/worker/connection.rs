@@ -13,10 +13,10 @@ use git2::{
 };
 
 use super::scratch_repo::ScratchRepo;
+use crate::base::trust;
 use crate::git::error::{ErrorKind, GitError, Result};
 use crate::git::remote::credentials::{Login, SshLogin};
 use crate::git::remote::protocol::Remote;
-use crate::git::remote::trust;
 
 /// How much of the server's output is kept. The end is kept, because that is where a hook says why it refused a push.
 const MAX_SERVER_BYTES: usize = 4096;

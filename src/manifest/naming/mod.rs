@@ -92,7 +92,13 @@ impl Naming {
     }
 
     fn spell(self, path: String) -> String {
-        if self.is_portable { portable::characters(&path) } else { path }
+        if !self.is_portable {
+            return path;
+        }
+        // Argo CD takes a folder with such a file for a Helm chart.
+        portable::characters(
+            &path.strip_suffix("Chart.yaml").map(|start| format!("{start}Chart_.yaml")).unwrap_or(path),
+        )
     }
 
     /// Names with the same folded form count as the same name.

@@ -1,9 +1,11 @@
 //! A safe wrapper around libyaml's stream of events. kubectl's parser is a port of libyaml, so both accept the same
 //! syntax.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
+use std::io::{self, Read};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 
 use unsafe_libyaml as unsafe_yaml;
 
@@ -39,22 +41,55 @@ pub enum Event {
 pub struct Events<'a> {
     /// The parser holds a pointer to itself, so it is boxed to keep it from moving.
     parser: Box<MaybeUninit<unsafe_yaml::yaml_parser_t>>,
+    /// Empty for a stream.
     input: &'a str,
+    /// The parser holds this pointer too. It is freed with the parser.
+    stream: Option<NonNull<Stream<'a>>>,
     /// The line and column, counted from 0, at which errors are reported.
     position: (u64, u64),
     not_send: PhantomData<*const ()>,
 }
 
+struct Stream<'a> {
+    reader: Box<dyn Read + 'a>,
+    error: Option<io::Error>,
+}
+
 impl<'a> Events<'a> {
     pub fn new(input: &'a str) -> Self {
+        let mut events = Self::without_input();
+        events.input = input;
+        // SAFETY: the parser is initialised, and `input` outlives it.
+        unsafe {
+            unsafe_yaml::yaml_parser_set_input_string(events.parser.as_mut_ptr(), input.as_ptr(), input.len() as u64);
+        }
+        events
+    }
+
+    /// Reads UTF-8 as it is needed, so that the text is never in memory whole.
+    pub fn of_stream(reader: impl Read + 'a) -> Self {
+        let mut events = Self::without_input();
+        let stream = NonNull::from(Box::leak(Box::new(Stream { reader: Box::new(reader), error: None })));
+        events.stream = Some(stream);
+        // SAFETY: the parser is initialised, and the stream lives until it is deleted.
+        unsafe { unsafe_yaml::yaml_parser_set_input(events.parser.as_mut_ptr(), read_stream, stream.as_ptr().cast()) };
+        events
+    }
+
+    /// The real cause of an error from [`Self::next`], if the stream could not be read.
+    pub fn take_read_error(&mut self) -> Option<io::Error> {
+        // SAFETY: the stream is alive, and the parser uses it only within `next`.
+        unsafe { self.stream?.as_mut().error.take() }
+    }
+
+    fn without_input() -> Self {
         let mut parser = Box::new(MaybeUninit::uninit());
-        // SAFETY: initialisation fills the box, and can fail only by aborting. `input` outlives the parser.
+        // SAFETY: initialisation fills the box, and can fail only by aborting.
         unsafe {
             _ = unsafe_yaml::yaml_parser_initialize(parser.as_mut_ptr());
             unsafe_yaml::yaml_parser_set_encoding(parser.as_mut_ptr(), unsafe_yaml::YAML_UTF8_ENCODING);
-            unsafe_yaml::yaml_parser_set_input_string(parser.as_mut_ptr(), input.as_ptr(), input.len() as u64);
         }
-        Events { parser, input, position: (0, 0), not_send: PhantomData }
+        Events { parser, input: "", stream: None, position: (0, 0), not_send: PhantomData }
     }
 
     /// The line, counted from 1, on which the latest event starts.
@@ -83,6 +118,7 @@ impl<'a> Events<'a> {
     }
 
     fn syntax_error(&mut self) -> ParseError {
+        let reached = self.position;
         // SAFETY: the parser is initialised, and its messages are null or static C strings.
         let (parser, problem, context) = unsafe {
             let parser = self.parser.assume_init_ref();
@@ -90,7 +126,10 @@ impl<'a> Events<'a> {
         };
         self.position = (parser.problem_mark.line, parser.problem_mark.column);
         // For a character that YAML forbids, libyaml gives only a byte offset, so count the line and column here.
-        if parser.error == unsafe_yaml::YAML_READER_ERROR {
+        if parser.error == unsafe_yaml::YAML_READER_ERROR && self.input.is_empty() {
+            // A stream's text is gone. The parser has got to somewhere before the character.
+            self.position = reached;
+        } else if parser.error == unsafe_yaml::YAML_READER_ERROR {
             let before = self.input.as_bytes().get(..parser.problem_offset as usize).unwrap_or_default();
             let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
             self.position = (before.iter().filter(|byte| **byte == b'\n').count() as u64, line.len() as u64);
@@ -107,6 +146,26 @@ impl Drop for Events<'_> {
     fn drop(&mut self) {
         // SAFETY: initialised in `new`, and not used again.
         unsafe { unsafe_yaml::yaml_parser_delete(self.parser.as_mut_ptr()) }
+        if let Some(stream) = self.stream {
+            // SAFETY: it was leaked from a box, and the parser that used it is gone.
+            drop(unsafe { Box::from_raw(stream.as_ptr()) });
+        }
+    }
+}
+
+/// libyaml's read handler. It returns 1 for success, and reports the end of the input as a count of 0.
+///
+/// # Safety
+/// `stream` must point to a [`Stream`], `buffer` to `size` writable bytes, and `count` to a writable number.
+unsafe fn read_stream(stream: *mut c_void, buffer: *mut u8, size: u64, count: *mut u64) -> i32 {
+    unsafe {
+        let stream = &mut *stream.cast::<Stream>();
+        // A reader may look at its buffer, and libyaml's is not initialised.
+        buffer.write_bytes(0, size as usize);
+        let read = stream.reader.read(std::slice::from_raw_parts_mut(buffer, size as usize));
+        *count = *read.as_ref().unwrap_or(&0) as u64;
+        stream.error = read.err();
+        i32::from(stream.error.is_none())
     }
 }
 

@@ -10,6 +10,7 @@ mod strings;
 pub mod surrogates;
 
 pub use emit::{serialize, serialize_in_order, serialize_with_nulls};
+pub use events::{Event, Events};
 pub use parse::{Document, ParseError};
 pub use scalar::Dialect;
 pub use stream::{parse_all, parse_documents};

@@ -81,12 +81,16 @@ pub struct Entry {
 #[derive(Clone, Copy)]
 pub enum Within<'a> {
     Entry,
-    /// The `origin` of raw YAML: a file or a chart.
+    /// The `origin` of raw YAML: a file, a chart or a kustomization.
     Origin(&'a str),
     Document {
         of: &'a Within<'a>,
         number: usize,
         line: u32,
+    },
+    /// A document of a text that the user has never seen.
+    Generated {
+        of: &'a Within<'a>,
     },
     Item {
         of: &'a Within<'a>,
@@ -99,7 +103,7 @@ impl Within<'_> {
     pub fn is_yaml(self) -> bool {
         match self {
             Within::Entry => false,
-            Within::Origin(_) | Within::Document { .. } => true,
+            Within::Origin(_) | Within::Document { .. } | Within::Generated { .. } => true,
             Within::Item { of, .. } => of.is_yaml(),
         }
     }
@@ -116,6 +120,7 @@ impl Within<'_> {
             Within::Document { of, number, line } => {
                 format!("{}, document {number} at line {line}", of.describe(entry))
             }
+            Within::Generated { of } => of.describe(entry),
             Within::Item { of, number } => format!("{}, item {number}", of.describe(entry)),
         }
     }

@@ -23,16 +23,25 @@ import {
   type SyncPolicy
 } from "./settings.ts"
 
+export { load } from "./load.ts"
+export type { LoadedHandle, LoadOptions } from "./load.ts"
 export type { ArgoSource, Destination, IgnoredDifference, LiteralName, Settings, SyncPolicy }
 
 interface Placed {
-  readonly source: ArgoSource
+  /** By default the folder that the app is written to, by the group's `target` and the cluster. */
+  readonly source?: ArgoSource | undefined
 }
 
-export interface Application extends Settings, Placed {
+/** An app that may not have its source yet. */
+export interface ApplicationOptions extends Settings, Placed {
   readonly name: string
   readonly namespace: string
   readonly manifests: Manifests
+}
+
+/** An app that has a source: its own, or the one that its group has filled in. */
+export interface Application extends ApplicationOptions {
+  readonly source: ArgoSource
 }
 
 export type ApplicationHandle<Name extends string = string, Out = never, E = never, In = never> = Handle<
@@ -43,10 +52,10 @@ export type ApplicationHandle<Name extends string = string, Out = never, E = nev
   In
 >
 
-type Defined = Omit<Application, "manifests"> & { readonly [CALL]?: ModuleCall }
+type Defined = Omit<ApplicationOptions, "manifests"> & { readonly [CALL]?: ModuleCall }
 
 const SETTING_NAMES = Object.keys(SETTINGS) as (keyof Settings)[]
-const DEFINE: Known<Omit<Application, "manifests"> & BuildOptions> = {
+const DEFINE: Known<Omit<ApplicationOptions, "manifests"> & BuildOptions> = {
   name: true,
   namespace: true,
   source: SOURCE,
@@ -59,19 +68,17 @@ function check(builder: string, options: Defined, table: object): void {
   checkDestination(builder, "", checked(builder, forTarget(options, table), table))
 }
 
-function application(options: Defined, manifests: Manifests): Application {
-  const app: Record<string | symbol, unknown> = {
-    name: options.name,
-    namespace: options.namespace,
-    manifests,
-    source: options.source
-  }
+function application(options: Defined, manifests: Manifests): ApplicationOptions {
+  const app: Record<string | symbol, unknown> = { name: options.name, namespace: options.namespace, manifests }
+  if (options.source !== undefined) app.source = options.source
   for (const name of SETTING_NAMES) if (options[name] !== undefined) app[name] = options[name]
   if (options[CALL]?.contested.length) app[CALL] = options[CALL]
-  return app as unknown as Application
+  return app as unknown as ApplicationOptions
 }
 
-export function make(options: Application): Application {
+export function make(options: Application): Application
+export function make(options: ApplicationOptions): ApplicationOptions
+export function make(options: ApplicationOptions): ApplicationOptions {
   check("Application.make", options, APPLICATION)
   return application(options, options.manifests)
 }
@@ -103,7 +110,7 @@ export function define<
 >
 export function define(options: object): unknown {
   check("Application.define", options as Defined, DEFINE)
-  return defineHandle(options as Application & BuildOptions, true, application)
+  return defineHandle(options as ApplicationOptions & BuildOptions, true, application)
 }
 
 /** For `Module.fixedNs` and `Module.dynamicNs`. */

@@ -3,7 +3,7 @@
 import { fileNameFor, serializeYaml } from "konfig:host"
 import { checked, type Known } from "../core/internal/options.ts"
 import { make, type Manifest } from "../core/Manifest.ts"
-import type { Application } from "./Application.ts"
+import type { ApplicationOptions } from "./Application.ts"
 import type { AppOfAppsDefaults, AppOfAppsTarget } from "./AppOfApps.ts"
 import {
   APPLICATION,
@@ -16,6 +16,21 @@ import {
   TARGET,
   withoutModulesOptions
 } from "./settings.ts"
+import { renderedSource } from "./source.ts"
+
+/** The key of the `Loaded` of an app whose Application was read from a manifest. */
+export const LOADED: unique symbol = Symbol.for("@konfig.ts/argocd/Loaded")
+
+export interface Loaded {
+  /** What was read, for src/estate/placement.rs, which writes it. */
+  readonly document: object
+  /** Asked once the app's manifests have rendered. If false, the app gets its Application and no folder. */
+  isRendered(): boolean
+}
+
+export function loadedOf(app: object): Loaded | undefined {
+  return (app as { readonly [LOADED]?: Loaded })[LOADED]
+}
 
 type Given<Names extends keyof Settings> = { readonly [Name in Names]?: NonNullable<Settings[Name]> }
 
@@ -39,9 +54,9 @@ export interface ApplicationCR {
 }
 
 export interface CRInput {
-  readonly app: Application
+  readonly app: ApplicationOptions
   readonly target: AppOfAppsTarget
-  readonly defaults: AppOfAppsDefaults
+  readonly defaults?: AppOfAppsDefaults | undefined
 }
 
 const INPUT: Known<CRInput> = { app: APPLICATION, target: TARGET, defaults: DEFAULTS }
@@ -85,8 +100,8 @@ function clusterOf(destination: Destination | undefined): Destination | undefine
 }
 
 /** Where Argo CD puts those of the app's objects that have no namespace. */
-export function namespaceOf(app: Application, defaults: AppOfAppsDefaults): string {
-  return app.destination?.namespace ?? app.namespace ?? defaults.destination?.namespace
+export function namespaceOf(app: ApplicationOptions, defaults: AppOfAppsDefaults | undefined): string {
+  return app.destination?.namespace ?? app.namespace ?? defaults?.destination?.namespace
 }
 
 function checkedInput(builder: string, input: CRInput): CRInput {
@@ -96,7 +111,7 @@ function checkedInput(builder: string, input: CRInput): CRInput {
   return usable
 }
 
-function crOf({ app, target, defaults }: CRInput): ApplicationCR {
+function crOf({ app, target, defaults = {} }: CRInput): ApplicationCR {
   const metadata: Writable<ApplicationCR["metadata"]> = {
     name: app.name,
     namespace: target.controllerNamespace ?? "argocd"
@@ -108,7 +123,7 @@ function crOf({ app, target, defaults }: CRInput): ApplicationCR {
   if (labels) metadata.labels = labels
   if (finalizers) metadata.finalizers = finalizers
 
-  const { path, repoURL, targetRevision, directory } = app.source
+  const { path, repoURL, targetRevision, directory } = app.source ?? renderedSource(app.name, target)
   const cluster = clusterOf(app.destination) ?? clusterOf(defaults.destination) ?? LOCAL_CLUSTER
   const spec: Writable<ApplicationCR["spec"]> = {
     destination: { namespace: namespaceOf(app, defaults), ...cluster } as ApplicationCR["spec"]["destination"],
@@ -142,6 +157,6 @@ export function emitApplicationCR(input: CRInput): Manifest<string> {
   return make(() => serializeYaml(crOf(usable)))
 }
 
-export function applicationCRFilename(app: Pick<Application, "name">): string {
+export function applicationCRFilename(app: Pick<ApplicationOptions, "name">): string {
   return fileNameFor("Application", app.name)
 }

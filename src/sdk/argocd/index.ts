@@ -8,4 +8,5 @@ export { applicationCRFilename, buildCR, emitApplicationCR, serializeApplication
 export type { ApplicationHandle, ArgoSource, Destination, IgnoredDifference, SyncPolicy } from "./Application.ts"
 export type { AppOfAppsDefaults, AppOfAppsResult, AppOfAppsTarget } from "./AppOfApps.ts"
 export type { ApplicationCR } from "./cr.ts"
+export type { LoadedHandle, LoadOptions } from "./load.ts"
 export type { HookPhase } from "./Sync.ts"

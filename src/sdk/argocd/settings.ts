@@ -3,7 +3,7 @@
 import type { CallSite } from "../core/internal/call-site.ts"
 import { CALL, type ModuleCall } from "../core/internal/module-call.ts"
 import { checked, type Known, NEWER, reportOption } from "../core/internal/options.ts"
-import type { Application } from "./Application.ts"
+import type { ApplicationOptions } from "./Application.ts"
 import type { AppOfAppsTarget } from "./AppOfApps.ts"
 
 type Optional<Fields> = { readonly [Name in keyof Fields]?: Fields[Name] | undefined }
@@ -90,7 +90,7 @@ export const SETTINGS: Known<Settings> = {
 export const SOURCE: Known<ArgoSource> = { repoURL: true, targetRevision: true, path: true, directory: NEWER }
 export const DEFAULTS: Known<Settings> = { ...SETTINGS, annotations: NEWER }
 export const TARGET: Known<AppOfAppsTarget> = { repoURL: true, branch: true, rootPath: true, controllerNamespace: true }
-export const APPLICATION: Known<Application> = {
+export const APPLICATION: Known<ApplicationOptions> = {
   name: true,
   namespace: true,
   manifests: true,
@@ -109,7 +109,7 @@ function flawOf(destination: Destination): readonly [path: string, problem: stri
   return !server && name === "" ? ["destination.name", "is empty, so it names no cluster"] : undefined
 }
 
-export function checkDestination(builder: string, prefix: string, settings: Settings, site?: CallSite): void {
+export function checkDestination(builder: string, prefix: string, settings?: Settings, site?: CallSite): void {
   const destination = settings?.destination
   const flaw = destination && flawOf(destination)
   if (!flaw || reported.has(destination)) return
@@ -121,7 +121,7 @@ export function checkDestination(builder: string, prefix: string, settings: Sett
  * Decides the contested options of the module call that made `app`, which can be done only once it is rendered. One
  * that the module's `build` has read is the module's own.
  */
-export function withoutModulesOptions(app: Application & { readonly [CALL]?: ModuleCall }): Application {
+export function withoutModulesOptions(app: ApplicationOptions & { readonly [CALL]?: ModuleCall }): ApplicationOptions {
   const call = app[CALL]
   if (call === undefined) return app
   const { builder, opts, site } = call
@@ -141,5 +141,5 @@ export function withoutModulesOptions(app: Application & { readonly [CALL]?: Mod
     }
   }
   checkDestination(builder, "", checked(builder, unread, SETTINGS, site), site)
-  return decided as unknown as Application
+  return decided as unknown as ApplicationOptions
 }

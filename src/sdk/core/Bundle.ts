@@ -1,6 +1,7 @@
 // A module that is only a folder of manifests, for envs that have no Argo CD Applications.
 
 import { type Effect, map } from "../effect/Effect.ts"
+import type { EnvCheck, EnvFunction, OrFunction } from "./internal/env-function.ts"
 import { buildModules, type Group } from "./internal/graph.ts"
 import type { ErrorOf, GraphCheck, LiteralName, Need, Residual, ResidualCheck } from "./internal/graph-types.ts"
 import {
@@ -105,9 +106,12 @@ export function fromModules(
   return map(buildModules("Bundle.fromModules", options), (bundles) => makeSet({ name: options.name, bundles }))
 }
 
+/** Gives back a function of the render context, which may be async. Its parameter needs no type then. */
+export function entrypoint<Env extends EnvFunction>(env: Env & NoInfer<EnvCheck<Env, "Bundle.fromModules">>): Env
 /** Gives `program` back. Its type rejects a program that still needs a dependency. */
 export function entrypoint<A, E, R>(
-  program: Effect<A, E, R> & NoInfer<ResidualCheck<R, "Bundle.fromModules">>
-): Effect<A, E, R> {
+  program: OrFunction<Effect<A, E, R>> & NoInfer<ResidualCheck<R, "Bundle.fromModules">>
+): Effect<A, E, R>
+export function entrypoint(program: unknown): unknown {
   return program
 }

@@ -1,14 +1,17 @@
 // A Manifest describes Kubernetes objects, and makes them when it is rendered.
 
-import { readDocument } from "konfig:host"
+import { lastCopies, readDirectory, readDocument } from "konfig:host"
 import { type Effect, map, suspend, try as attempt } from "../effect/Effect.ts"
 import { isThenable, resultOf } from "../runtime/awaited.ts"
 import { madeAt } from "../runtime/sites.ts"
 import type { RenderContext, RenderServices } from "./context.ts"
-import { type AnyRenderError, EmbedYamlReadError } from "./errors.ts"
+import { type AnyRenderError, EmbedYamlReadError, RenderError } from "./errors.ts"
 import { allAtOnce } from "./internal/at-once.ts"
 import { at, callSite } from "./internal/call-site.ts"
-import { checked, reportOption } from "./internal/options.ts"
+import { checked, type Known, reportOption } from "./internal/options.ts"
+
+export { mapObjects } from "./internal/map-objects.ts"
+export type { KubernetesObject, MappedObjects } from "./internal/map-objects.ts"
 
 export const ManifestTypeId: unique symbol = Symbol.for("@konfig.ts/core/Manifest")
 
@@ -85,6 +88,31 @@ export function embedYaml(source: EmbedYamlSource): Manifest<RawYaml> {
     attempt({
       try: (): RawYaml => ({ _tag: "RawYaml", content: readDocument(path), origin: path }),
       catch: (cause) => at(site, new EmbedYamlReadError({ path, cause }))
+    })
+  )
+}
+
+export interface EmbedDirOptions {
+  /** From the folder of konfig.json. */
+  readonly path: string
+  /** Whether subfolders are read too. */
+  readonly recurse?: boolean | undefined
+  /** A glob over each file's path within the folder, such as `{crds/*,*.yaml}`. A `*` also matches `/`. */
+  readonly include?: string | undefined
+  /** A glob like `include`, over which it wins. */
+  readonly exclude?: string | undefined
+}
+
+const EMBED_DIR: Known<EmbedDirOptions> = { path: true, recurse: true, include: true, exclude: true }
+
+/** The objects in a folder's YAML and JSON files, by the rules of Argo CD's directory source. */
+export function embedDir(options: EmbedDirOptions): Manifest<RawYaml[]> {
+  const { path, recurse, include, exclude } = checked("Manifest.embedDir", options, EMBED_DIR)
+  const site = callSite()
+  return make(() =>
+    attempt({
+      try: () => lastCopies(readDirectory({ path, recurse, include, exclude }), "", path),
+      catch: (cause) => at(site, new RenderError({ message: `cannot embed the folder ${path}`, cause }))
     })
   )
 }

@@ -36,6 +36,14 @@ export class HelmDigestMismatch extends DigestBase<{
   }
 }
 
+const KustomizeBase: ErrorBase<"KustomizeRenderError"> = TaggedError("KustomizeRenderError")
+export class KustomizeRenderError extends KustomizeBase<{
+  readonly message: string
+  readonly path: string
+  /** Set if the kustomization needs what konfig refuses by design, such as `plugins`. It may well be correct. */
+  readonly unsupported?: string | undefined
+}> {}
+
 const ProcessBase: ErrorBase<"ProcessError"> = TaggedError("ProcessError")
 export class ProcessError
   extends ProcessBase<{ readonly command: string; readonly exitCode: number; readonly stderrTail: string }>
@@ -68,4 +76,5 @@ export type AnyRenderError =
   | HelmVersionTooLow
   | HelmRenderError
   | HelmDigestMismatch
+  | KustomizeRenderError
   | CrdExtractError

@@ -1,9 +1,10 @@
-// @konfig.ts/core: manifests, modules and their dependencies, Helm, YAML and the diff.
+// @konfig.ts/core: manifests, modules and their dependencies, Helm, Kustomize, YAML and the diff.
 
 export * as Bundle from "./Bundle.ts"
 export * as Compose from "./Compose.ts"
 export * as Dep from "./Dep.ts"
 export * as Helm from "./Helm.ts"
+export * as Kustomize from "./Kustomize.ts"
 export * as Manifest from "./Manifest.ts"
 export * as Module from "./Module.ts"
 export * as Yaml from "./Yaml.ts"
@@ -20,6 +21,7 @@ export {
   HelmVersionTooLow,
   ImagesAppMissing,
   ImagesEnvMissing,
+  KustomizeRenderError,
   processDetail,
   ProcessError,
   RenderError
@@ -32,8 +34,10 @@ export { render, renderManifest } from "./render.ts"
 export type { BundleHandle, BundleSetResult } from "./Bundle.ts"
 export type { RenderServices } from "./context.ts"
 export type { AnyRenderError } from "./errors.ts"
-export type { HelmReleaseOptions } from "./Helm.ts"
+export type { HelmReleaseOptions, LocalReleaseOptions, PulledReleaseOptions } from "./Helm.ts"
 export type { Need, Provide } from "./internal/graph-types.ts"
-export type { EmbedYamlSource, RawYaml } from "./Manifest.ts"
+export type { KubernetesObject } from "./internal/map-objects.ts"
+export type { KustomizeBuildOptions } from "./Kustomize.ts"
+export type { EmbedDirOptions, EmbedYamlSource, RawYaml } from "./Manifest.ts"
 export type { ConfigMapRef, PvcRef, SecretRef, ServiceAccountRef } from "./refs.ts"
 export type { RenderOptions } from "./render.ts"

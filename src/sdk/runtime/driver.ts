@@ -2,7 +2,8 @@
 
 import "./globals.ts"
 import { usedFlagOrder } from "konfig:host"
-import { buildCR, namespaceOf } from "../argocd/cr.ts"
+import { buildCR, loadedOf, namespaceOf } from "../argocd/cr.ts"
+import { renderedFolder, renderedSource, setPlacement } from "../argocd/source.ts"
 import { squash } from "../effect/Cause.ts"
 import { type Effect, isEffect, suspend } from "../effect/Effect.ts"
 import { type Exit, fail as failed, isSuccess } from "../effect/Exit.ts"
@@ -54,29 +55,43 @@ function run(effect: Effect<unknown, unknown, unknown>, services: Services): Pro
   return new Promise((resolve) => fork(effect, services, resolve))
 }
 
-async function loadProgram(entry: string): Promise<Effect<unknown, unknown, unknown>> {
+/** The class of a service is a function too, but also an Effect. */
+function isEnvFunction(exported: unknown): exported is (context: object) => unknown {
+  return typeof exported === "function" && !isEffect(exported)
+}
+
+async function loadProgram(entry: string, context: object): Promise<Effect<unknown, unknown, unknown>> {
+  let exported: unknown
   let program: unknown
   try {
-    program = (await import(entry)).default
+    exported = (await import(entry)).default
+    program = isEnvFunction(exported) ? await exported(context) : exported
   } catch (cause) {
     throw loadError(entry, "", cause)
   }
   if (isEffect(program)) return program
+  if (isEnvFunction(exported)) {
+    const found = `its function gives ${program === undefined ? "nothing" : "no Effect"}`
+    throw loadError(entry, `: ${found}; return the result of AppOfApps.fromModules or Bundle.fromModules`)
+  }
   const found = program === undefined ? "it has no default export" : "its default export is no Effect"
   throw loadError(entry, `: ${found}; export the result of AppOfApps.fromModules or Bundle.fromModules`)
 }
 
 function envOf(entry: string, result: unknown): Env {
   const env = Object(result)
-  const isAppOfApps = Array.isArray(env.apps) && typeof env.name === "string" && env.target != null && env.defaults != null
+  const isAppOfApps = Array.isArray(env.apps) && typeof env.name === "string" && env.target != null
   const apps: unknown = isAppOfApps ? env.apps : env.bundles
   if (!Array.isArray(apps)) {
-    throw loadError(entry, ": its Effect gives neither {name, target, defaults, apps} nor {name, bundles}")
+    throw loadError(entry, ": its Effect gives neither {name, target, apps} nor {name, bundles}")
   }
   const bad = apps.findIndex((app) => typeof app?.name !== "string" || !Array.isArray(app.manifests))
   if (bad >= 0) {
     const name = typeof apps[bad]?.name === "string" ? `'${apps[bad].name}'` : `number ${bad + 1}`
     throw loadError(entry, `: app ${name} needs a string as its name, and a build that gives an array of manifests`)
+  }
+  if (!isAppOfApps && apps.some(loadedOf)) {
+    throw loadError(entry, ": a bundle has no Applications; list the modules of Application.load in AppOfApps.fromModules")
   }
   return { apps, appOfApps: isAppOfApps ? env : undefined }
 }
@@ -115,16 +130,23 @@ function attempt(manifest: unknown, context: object): Effect<unknown, unknown, u
 }
 
 function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): void {
-  const namespace = appOfApps === undefined ? app.namespace : namespaceOf(app as never, appOfApps.defaults)
-  sink.app(app.name, typeof namespace === "string" ? namespace : undefined)
+  const loaded = loadedOf(app)
+  const namespace = appOfApps && !loaded ? namespaceOf(app as never, appOfApps.defaults) : app.namespace
   try {
+    const hasFolder = loaded?.isRendered() ?? true
+    // Projects often have an Application named `apps`, and Argo CD would recreate its objects if that were renamed.
+    const name = loaded && hasFolder && app.name === appOfApps?.name ? `${app.name}_app` : app.name
+    sink.app(name, typeof namespace === "string" ? namespace : undefined, hasFolder)
     for (let index = 0; index < outcomes.length; index++) {
       sink.entry(index + 1, siteOf(app.manifests[index]) ?? siteOf(app.manifests))
-      deliver(sink, valueOf(outcomes[index] as Outcome))
+      const result = valueOf(outcomes[index] as Outcome)
+      if (hasFolder) deliver(sink, result)
     }
-    if (appOfApps !== undefined) {
-      sink.application(buildCR({ app: app as never, target: appOfApps.target, defaults: appOfApps.defaults }))
-    }
+    if (appOfApps === undefined) return
+    const { target, defaults } = appOfApps
+    if (!loaded) return sink.application(buildCR({ app: app as never, target, defaults }))
+    const sources = hasFolder && { own: renderedSource(name, target), applications: renderedSource(appOfApps.name, target) }
+    sink.loaded({ ...loaded.document, ...sources })
   } catch (thrown) {
     throw new Located(thrown, undefined, app.name)
   }
@@ -132,7 +154,7 @@ function finish({ app, outcomes }: Started, { appOfApps }: Env, sink: Sink): voi
 
 /** Finishes apps in list order, so that neither output nor errors depend on which program was quickest. */
 async function renderApps(env: Env, context: object, services: Services, sink: Sink): Promise<void> {
-  if (env.appOfApps !== undefined) sink.applicationsFolder(env.appOfApps.name)
+  if (env.appOfApps !== undefined) sink.appOfApps(env.appOfApps.name, renderedFolder(env.appOfApps.target))
   const window: Started[] = []
   for (let next = 0; next < env.apps.length || window.length > 0; ) {
     const first = window[0]
@@ -167,11 +189,13 @@ export async function renderEnv(
   env: string,
   cluster: string | undefined,
   k8sVersion: string | undefined,
-  flags: ReadonlyArray<readonly [string, string]>
+  flags: ReadonlyArray<readonly [string, string]>,
+  targetPath: string | undefined
 ): Promise<void> {
   const given = { env, cluster, k8sVersion, flags: flags.length > 0 ? flagMap(flags) : undefined }
   const context = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
-  const program = await loadProgram(entry)
+  setPlacement({ env, cluster, targetPath })
+  const program = await loadProgram(entry, context)
   const scope = openScope()
   let outcome = await run(program, scope.services)
   try {

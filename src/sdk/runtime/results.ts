@@ -4,16 +4,19 @@ import { isEffect } from "../effect/Effect.ts"
 
 /** Takes results in list order (src/eval/sink.rs). */
 export interface Sink {
-  applicationsFolder(name: string): void
-  app(name: string, namespace: string | undefined): void
+  /** `declaredFolder` is where the group's `target` says that the render lies. */
+  appOfApps(name: string, declaredFolder: string | undefined): void
+  app(name: string, namespace: string | undefined, hasFolder: boolean): void
   entry(number: number, stack: string | undefined): void
   object(value: object): void
-  yaml(content: string, origin: string | undefined): void
+  yaml(content: string, origin: string | undefined, mappedFrom: string | undefined): void
   dropped(what: string, hint: string | undefined): void
   application(value: object): void
+  /** In the place of `application`, for a module of `Application.load`. */
+  loaded(value: object): void
 }
 
-type Members = Readonly<Record<string | symbol, unknown>>
+export type Members = Readonly<Record<string | symbol, unknown>>
 
 const MANIFEST = Symbol.for("@konfig.ts/core/Manifest")
 
@@ -26,7 +29,7 @@ export function itemsOf(value: object): readonly unknown[] | undefined {
 }
 
 /** What a result that cannot be data is, and how to put that right. `undefined` for an array or an ordinary object. */
-function misfit(result: unknown): readonly [what: string, hint?: string] | undefined {
+export function misfit(result: unknown): readonly [what: string, hint?: string] | undefined {
   if (typeof result === "string") return ["a string", "if it is YAML, use `Manifest.embedYaml({literal})`"]
   if (typeof result === "function") return ["a function", "call it, or pass it to `Manifest.make`"]
   if (typeof result !== "object" || result === null) return [`a ${typeof result}`]
@@ -58,14 +61,29 @@ export function deliver(sink: Sink, result: unknown, madeBy?: unknown): void {
     for (let index = 0; index < result.length; index++) deliver(sink, result[index])
   } else if (typeof result.toJSON === "function" && result.toJSON !== madeBy) {
     deliver(sink, result.toJSON(), result.toJSON)
-  } else if (result._tag === "RawYaml" && typeof result.content === "string") {
-    sink.yaml(result.content, typeof result.origin === "string" ? result.origin : undefined)
+  } else if (isRawYaml(result)) {
+    deliverYaml(sink, result)
   } else if (typeof result.kind !== "string") {
     sink.object(outline(result))
   } else {
     const items = itemsOf(result)?.map((item) => (admit(sink, item) ? item : null))
     sink.object(items === undefined ? result : { ...result, items })
   }
+}
+
+export function isRawYaml(result: Members): result is Members & { readonly _tag: "RawYaml"; readonly content: string } {
+  return result._tag === "RawYaml" && typeof result.content === "string"
+}
+
+function deliverYaml(sink: Sink, raw: Members & { readonly content: string }): void {
+  const text = (member: unknown): string | undefined => (typeof member === "string" ? member : undefined)
+  // Code that takes the text for the object in it patches it like this: `{ ...document, metadata }`.
+  const patched = Object.keys(raw).find((key) => typeof raw[key] === "object" && raw[key] !== null)
+  if (patched !== undefined) {
+    const what = `the member "${patched}" that was added to the YAML text${raw.origin ? ` of ${raw.origin}` : ""}`
+    sink.dropped(what, "change the objects in that text with `Manifest.mapObjects`")
+  }
+  sink.yaml(raw.content, text(raw.origin), text(raw.mappedFrom))
 }
 
 /** What the host needs to say why an object without a kind gives no file. The object itself may not be writable. */

@@ -87,6 +87,23 @@ impl Scene<'_> {
 }
 
 #[test]
+fn drawn_values_and_ciphertext_are_kept_through_map_objects() {
+    let (mut scene, chart) = (Scene::start(), Chart::with_template(SHARED_PASSWORD));
+    scene.controller.secret("private", &[("KEY", WEAK)]);
+    let recipient = age_key().1;
+    let sops = format!("secret('sops', Sops.backend({{ recipients: {{ age: ['{recipient}'] }} }}), {FROM_VARIABLE})");
+    let both = format!("Manifest.concat({}, {sops})", release(&chart, "db", ""));
+    let env = scene.publish(&format!("[{both}]"), spec());
+    let first = scene.tip().unwrap();
+
+    let function = "(it) => it.metadata.name === 'client' ? { ...it, immutable: true } : it";
+    env.await_ready(&scene.restart_afresh(|scene| scene.commit(&format!("[Manifest.mapObjects({both}, {function})]"))));
+    assert_eq!(scene.changed(&first, "rendered"), ["Secret-client.yaml"]);
+    let before = scene.repo.read(&first, "out/prod/main/Secret-client.yaml");
+    assert_eq!(scene.published("Secret-client.yaml").replace("immutable: true\n", ""), before);
+}
+
+#[test]
 fn nothing_is_drawn_again_until_its_own_inputs_change() {
     let (mut scene, chart) = (Scene::start(), Chart::with_template(TEMPLATE));
     let ((key, recipient), (other_key, other_recipient)) = (age_key(), age_key());

@@ -1,14 +1,19 @@
 //! The controller, against a real API server and a real git server.
 
+mod clusters;
 mod connecting;
 mod draws;
 mod drift;
+mod estate;
 mod failures;
 mod faults;
 mod guards;
 mod hooks;
+mod kustomize;
+mod local_charts;
 mod operations;
 mod publishing;
+mod registries;
 mod resource;
 mod risks;
 mod sandbox;

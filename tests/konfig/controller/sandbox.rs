@@ -1,6 +1,7 @@
 //! Repository code that goes wrong fails its own env and nothing else.
 
 use std::fs;
+use std::sync::mpsc;
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -12,7 +13,7 @@ use crate::support::daemon::{Process, processes};
 use crate::support::env::spec_with;
 use crate::support::http_server::{HttpServer, Response};
 use crate::support::project::{Project, read_tree};
-use crate::support::wait::{eventually, until};
+use crate::support::wait::{DEADLINE, eventually, until};
 
 const LOOP: &str = "{ for (;;) {} }";
 const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: from-chart\n";
@@ -218,7 +219,7 @@ fn a_chart_that_one_namespace_downloaded_is_not_there_for_another() {
 
     apply(&scene.controller.namespace, "neighbour").await_ready(&commit);
     let stranger = apply(&scene.controller.cluster.namespace(), "stranger");
-    assert_has(&await_failure(&stranger, &commit).1, "helm pull");
+    assert_has(&await_failure(&stranger, &commit).1, "cannot download");
     assert!(conditions(&stranger.status()).contains(&"Reconciling=True/ProgressingWithRetry".to_owned()));
 }
 
@@ -226,11 +227,15 @@ fn a_chart_that_one_namespace_downloaded_is_not_there_for_another() {
 fn a_slot_is_held_while_rendering_but_not_while_a_chart_downloads() {
     let scene = Scene::with(Controller::setup().args(&["--concurrency=1", NO_RENDER_TIMEOUT]));
     let chart = Chart::with_template(CONFIG_MAP);
-    let silent = HttpServer::start(false, |_| Response::Silence(Box::new(|| ())));
+    let (asked, has_asked) = mpsc::channel();
+    let silent = HttpServer::start(false, move |_| {
+        _ = asked.send(());
+        Response::Silence(Box::new(|| ()))
+    });
     scene.commit_env("waiting", &format!("[Helm.release({{ {}, values: {{}} }})]", chart.pin_at(&silent.url())));
     scene.commit_env("looping", LOOP);
     let waiting = scene.apply("waiting", json!({}));
-    await_helm(&scene.controller, "pull");
+    has_asked.recv_timeout(DEADLINE).unwrap();
     let env = scene.publish("[map('a')]", json!({}));
     assert!(["", "Progressing"].contains(&&*waiting.reason()));
 

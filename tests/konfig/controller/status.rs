@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Scene, assert_has, await_failure, conditions};
+use crate::support::chart_server::ChartServer;
 use crate::support::charts::{Chart, counting_helm};
 use crate::support::controller::{Controller, Env};
 use crate::support::env::{condition, spec_with};
@@ -50,10 +51,8 @@ fn a_program_that_keeps_failing_is_tried_again_and_reported_once() {
     let (bin, chart) = (Project::empty(), Chart::with_template("{{ fail \"out of tea\" }}"));
     let scene = Scene::with(Controller::setup().variable("PATH", &counting_helm(bin.root())));
     let release = |pin: String| format!("[Helm.release({{ {pin}, values: {{}}, extraOpts: ['-f', 'konfig.json'] }})]");
-    scene.commit_env(
-        "missing",
-        &release(chart.pin_at(&format!("{}/repo/gone", chart.server.url())).replace("1.0.0", "2.0.0")),
-    );
+    let gone = ChartServer::start();
+    scene.commit_env("missing", &release(chart.pin_at(&format!("{}/repo/gone", gone.url())).replace("1.0.0", "2.0.0")));
     let commit = scene.commit(&release(chart.pin()));
     let envs = [("prod", "out of tea"), ("missing", "/repo/gone")].map(|(name, words)| {
         let env = scene.apply(name, json!({}));
@@ -62,12 +61,11 @@ fn a_program_that_keeps_failing_is_tried_again_and_reported_once() {
         assert!(!message.contains(scene.controller.cache_dir().to_str().unwrap()), "{message}");
         (env.object(), env)
     });
-    // One env fails in `helm template` and the other in `helm pull`. When a second call begins, the first is reported.
+    // One env fails in `helm template` and the other in the download. When a second try begins, the first is reported.
     bin.write("calls", "");
-    for verb in ["template", "pull"] {
-        let calls = || bin.read("calls").lines().filter(|call| call.starts_with(verb)).count();
-        until(&format!("helm {verb} to be tried twice more"), || calls() >= 2);
-    }
+    let templated = || bin.read("calls").lines().filter(|call| call.starts_with("template")).count();
+    let before = gone.asked().len();
+    until("each to be tried twice more", || templated() >= 2 && gone.asked().len() >= before + 2);
     until("eight renders in all", || scene.controller.renders() >= 8);
     for (object, env) in envs {
         assert_eq!((env.object(), await_events(&env, 1)), (object, vec!["Warning/HelmRenderError".to_owned()]));

@@ -11,7 +11,8 @@ fn each_package_exports_exactly_its_names() {
          DEFAULT_CRD_OUT_DIR DEFAULT_HELM_CACHE_DIR DEFAULT_HELM_MIN_VERSION Dep DiffConfig EmbedYamlReadError EnvEntry \
          EnvImages Helm HelmConfig HelmDigestMismatch HelmRenderError HelmVersionTooLow ImagesAppMissing ImagesConfig \
          ImagesEnvMissing KONFIG_CHARTS_DIR_ENV KONFIG_CRD_OUT_DIR_ENV KONFIG_HELM_CACHE_ENV KONFIG_HELM_MIN_VERSION_ENV \
-         KonfigConfig Manifest Module OutDir ProcessError RenderContext RenderError ServicesConfig Yaml boundary brand \
+         KonfigConfig Kustomize KustomizeRenderError \
+         Manifest Module OutDir ProcessError RenderContext RenderError ServicesConfig Yaml boundary brand \
          decodeImagesEffect decodeImagesSync decodeKonfigConfigEffect decodeKonfigConfigSync deepEqual diffFiles formatDiff \
          hasDifferences imagesFor lookupEnv lookupEnvEffect makeStrictDecoder parseYaml parseYamlAll processDetail redact \
          render renderManifest requireImage requireImageEffect runProcessExit runProcessString unsafeCoerce",

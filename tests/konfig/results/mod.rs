@@ -3,6 +3,7 @@
 mod dropped;
 mod embedded;
 mod hooks;
+mod mapped;
 mod names;
 mod promises;
 mod sops;

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use reqwest::blocking::Client;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::daemon::{Daemon, free_port};
 use super::project::{Project, Run};
@@ -60,6 +60,26 @@ impl Gitea {
         let mut server = Daemon::start(&mut gitea(&["web"]), &home.path("gitea.log"));
         server.await_port(port);
         Gitea { url, _server: server, _home: home }
+    }
+
+    /// Makes the private organisation `acme`, and puts `archive` into its chart registry and, with the real helm, into
+    /// its OCI registry. Gives the URLs of the two.
+    pub fn publish_private_chart(&self, archive: &[u8]) -> [String; 2] {
+        self.post("/orgs", json!({"username": "acme", "visibility": "private"}));
+        let (http, oci) = (format!("{}/api/packages/acme/helm", self.url), format!("oci://{}/acme", self.host()));
+        let client = Client::builder().no_proxy().timeout(DEADLINE).build().unwrap();
+        let upload = client.post(format!("{http}/api/charts")).basic_auth(USER, Some(PASSWORD)).body(archive.to_vec());
+        assert_eq!(upload.send().unwrap().status(), 201);
+        let home = Project::empty();
+        home.write("chart.tgz", archive);
+        let mut push = tools::command("helm");
+        push.args(["push", "chart.tgz", &oci, "--plain-http", "--username", USER, "--password", PASSWORD]);
+        Run::of(push.current_dir(home.root()).env("HOME", home.root())).succeeds();
+        [http, oci]
+    }
+
+    pub fn host(&self) -> &str {
+        self.url.trim_start_matches("http://")
     }
 
     /// Posts to a route below `/api/v1`.

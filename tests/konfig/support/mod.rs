@@ -3,11 +3,13 @@
 pub mod api_proxy;
 pub mod browser;
 pub mod certificates;
+pub mod chart_server;
 pub mod charts;
 pub mod cluster;
 pub mod controller;
 pub mod daemon;
 pub mod env;
+pub mod estate;
 pub mod git_repo;
 pub mod git_server;
 pub mod gitea;

@@ -9,8 +9,8 @@ use super::tsc;
 use crate::support::project::{CONFIG, Project, checkout, read_tree};
 
 const PRELUDE: &str = r#"
-import { Application, AppOfApps } from "@konfig.ts/argocd"
-import { Bundle, Dep, Manifest, Module } from "@konfig.ts/core"
+import { Application, AppOfApps, buildCR } from "@konfig.ts/argocd"
+import { Bundle, Dep, Helm, Manifest, Module } from "@konfig.ts/core"
 import { Literal, SecretSource } from "@konfig.ts/env"
 import * as k from "@konfig.ts/k8s"
 import { Context, Effect, Layer } from "effect"
@@ -57,6 +57,7 @@ const REJECTED: &[(&str, &str, &str)] = &[
          ] })",
         DUPLICATE,
     ),
+    ("map-objects-label", "Manifest.mapObjects(k.ConfigMap.make(meta), (it) => { it.metadata.labels = { a: 1 }; return it })", "'number' is not assignable"),
     ("missing-async", "Bundle.fromModules({ modules: [Bundle.define({ name: 'a', build: async () => build })] })", UNSATISFIED),
     (
         "missing-async-module",
@@ -68,6 +69,10 @@ const REJECTED: &[(&str, &str, &str)] = &[
     ("missing-wrapped", "AppOfApps.fromModules({ ...site, modules: [wrapper({ name: 'a', source, size: 1 })] })", UNSATISFIED),
     ("missing-in-array", "const modules = [consumer]; AppOfApps.fromModules({ ...site, modules })", UNSATISFIED),
     ("missing-by-hand", "AppOfApps.entrypoint(Effect.provide(consumer, consumer.layer))", UNSATISFIED),
+    ("missing-in-function", "AppOfApps.entrypoint((ctx) => AppOfApps.fromModules({ ...site, name: ctx.env, modules: [consumer] }))", UNSATISFIED),
+    ("missing-by-hand-in-function", "AppOfApps.entrypoint(async () => Effect.provide(consumer, consumer.layer))", "_konfig_unsatisfied: \"Missing provider for Secret"),
+    ("context-field", "Bundle.entrypoint((ctx) => Bundle.fromModules({ name: ctx.region, modules: [] }))", "'region'"),
+    ("source-unknown", "Application.make({ ...meta, manifests: [] }).source.path", "possibly 'undefined'"),
     ("other-kind", "AppOfApps.fromModules({ ...site, provides: Dep.providePvc('key'), modules: [consumer] })", UNSATISFIED),
     ("late", "AppOfApps.entrypoint(AppOfApps.fromModules({ ...site, modules: [consumer, provider] }))", UNSATISFIED),
     ("duplicate-app", "AppOfApps.fromModules({ ...site, modules: [provider, consumer, consumer] })", DUPLICATE),
@@ -90,6 +95,8 @@ const REJECTED: &[(&str, &str, &str)] = &[
     ("key", "k.EnvVar.fromSecret({ name: 'A', ref: k.Secret.bind({ secret }).ref, key: 'pasword' })", "\"password\""),
     ("field", "k.Container.define({ name: 'a', readinessProbe: { httpGet: { port: 80, paht: '/' } } })", "paht"),
     ("option", "k.Job.make({ ...meta, timeZone: 'UTC', template: { spec: { containers: [] } } })", "timeZone"),
+    ("helm-mixed", "Helm.release({ path: 'web', version: '1.0.0' })", "HelmReleaseOptions"),
+    ("helm-short", "Helm.release({ repo: 'r', chart: 'c' })", "'version'"),
     ("source-short", "k.Secret.bind({ secret, source: SecretSource.fromConfig({ keys: ['user'] }) })", "password"),
     (
         "override",
@@ -99,12 +106,31 @@ const REJECTED: &[(&str, &str, &str)] = &[
 ];
 
 const ACCEPTED: &str = r#"
+AppOfApps.fromModules({ ...site, modules: [...Application.load({ path: "argocd", repoURL: "r" }), provider, consumer] })
+Manifest.embedDir({ path: "plain", recurse: true, exclude: "test/*" })
+Helm.release({ path: "web", valuesFiles: ["a.yaml"], apiVersions: ["a.io/v1"] })
+Helm.release({ repo: "r", chart: "c", version: "1.0.0" })
 AppOfApps.entrypoint(AppOfApps.fromModules({ ...site, modules: [provider, consumer, wrapper({ name: "a", source, size: 1, project: "p" })] }))
 AppOfApps.fromModules({ ...site, provides: Dep.provideSecret("key"), modules: [consumer, provider] })
+Manifest.mapObjects(Manifest.embedYaml({ path: text }), (it) => it.spec.paused ? undefined : [it, { ...it, data: {} }])
 const unordered = [provider, consumer]
 AppOfApps.fromModules({ ...site, modules: unordered })
 AppOfApps.fromModules({ ...site, modules: [provider, ...(["x", "y"] as const).map((name) => wrapper({ name, source, size: 1 }))] })
 AppOfApps.fromModules({ ...site, modules: [provider, ...(text ? [consumer] : [])] })
+
+const { target } = site
+const placed = Application.make({ ...meta, manifests: [], source }), bare = Application.make({ ...meta, manifests: [] })
+const paths: string[] = [placed, ...AppOfApps.make({ target, apps: [bare, placed] }).apps].map((app) => app.source.path)
+const read = Effect.map(provider, (app) => app.source.path), built: string = buildCR({ app: bare, target }).spec.source.path
+const perCluster = AppOfApps.entrypoint(async ({ cluster, flags }) =>
+  AppOfApps.fromModules({
+    target,
+    defaults: { destination: { name: cluster }, project: flags?.get("project") },
+    modules: [provider, wrapper({ name: `a-${cluster as "eu" | "us"}`, size: 1 }), Application.define({ ...meta, name: "b", build })]
+  })
+)
+perCluster({ env: "prod" }).then((program) => Effect.map(program, (env) => env.defaults.project))
+Bundle.entrypoint((ctx) => Bundle.fromModules({ name: ctx.env, modules: [] }))
 
 const generic = <const Name extends string>(name: Application.LiteralName<Name>) => Application.define({ name, namespace: text, source, build })
 AppOfApps.fromModules({ ...site, modules: [provider, generic("one"), generic("two")] })
@@ -173,9 +199,9 @@ fn case(name: &str) -> std::path::PathBuf {
     checkout("tests/conformance/cases").join(name).join("project")
 }
 
-/// Each example in the guide, by the path in its first line.
-fn guide_examples() -> Vec<(String, String)> {
-    let guide = fs::read_to_string(checkout("docs/writing-envs.md")).unwrap();
+/// Each example on a page of the docs, by the path in its first line.
+fn examples_in(page: &str) -> Vec<(String, String)> {
+    let guide = fs::read_to_string(checkout(&format!("docs/{page}.md"))).unwrap();
     let blocks = guide.split("```ts\n// ").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     blocks.map(|block| block.split_once('\n').unwrap()).map(|(path, code)| (path.to_owned(), code.to_owned())).collect()
 }
@@ -196,8 +222,10 @@ static ERRORS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
         }
     }
     copy(&checkout("examples"), "examples");
-    for (path, code) in guide_examples() {
-        project.write(&format!("guide/{path}"), code);
+    for page in ["writing-envs", "clusters"] {
+        for (path, code) in examples_in(page) {
+            project.write(&format!("{page}/{path}"), code);
+        }
     }
     for (name, statement, _) in REJECTED {
         project.write(&format!("rejected/{name}.ts"), format!("{PRELUDE}{statement}"));
@@ -275,7 +303,7 @@ fn the_examples_and_the_guide_s_envs_render_without_a_warning() {
     for env in ["prod", "staging"] {
         bookshop.run(&["validate", env, "--schema", "--deny-warnings"]).succeeds().never_prints("warning");
     }
-    let examples = guide_examples();
+    let examples = examples_in("writing-envs");
     assert!(!examples.is_empty());
     for (_, code) in examples {
         Project::with_env(&code).run(&["validate", "prod", "--schema", "--deny-warnings"]).succeeds();

@@ -18,8 +18,9 @@ pub fn require_valid(env: &KonfigEnv, render: CheckedRender) -> Result<Done<Rend
     let Some(failure) = &render.validation.failure else { return Ok(Done::saying(message, render.output)) };
     let kind = match env.spec.validation.level {
         _ if failure.kind() == Kind::SchemasUnavailable => Kind::SchemasUnavailable,
-        Level::Structural => Kind::Invalid,
-        Level::Schema | Level::Strict => Kind::InvalidAgainstSchemas,
+        // An unpinned chart, like a schema, may change while the source does not.
+        Level::Structural if render.output.inputs.unpinned_charts.is_empty() => Kind::Invalid,
+        Level::Structural | Level::Schema | Level::Strict => Kind::InvalidAgainstSchemas,
     };
     Err(Failure::new(&failure.tag, message).with_kind(kind))
 }

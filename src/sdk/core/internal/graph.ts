@@ -46,6 +46,7 @@ class Walk implements Services {
   readonly faults = new Faults()
   /** What the module that is being built provides so far. */
   readonly provided = new Map<string, unknown>()
+  readonly finish: (value: unknown) => unknown
   readonly #earlier = new Map<string, unknown>()
   readonly #outer: Services
   /** The group's own node also holds what came from an `Effect.provide` around the group. */
@@ -53,7 +54,8 @@ class Walk implements Services {
   readonly #nodes: Node[] = []
   #node: Node = this.#group
 
-  constructor(outer: Services) {
+  constructor(outer: Services, finish: (value: unknown) => unknown) {
+    this.finish = finish
     this.#outer = outer
   }
 
@@ -110,11 +112,11 @@ function addLayer(layer: AnyLayer, memo: Memo, provided: Map<string, unknown>): 
 }
 
 /** Fills `provided` step by step, so that after a failure it holds what was declared. */
-function addModule(module: AnyHandle, memo: Memo, provided: Map<string, unknown>): Effect<unknown, unknown, unknown> {
+function addModule(module: AnyHandle, memo: Memo, { provided, finish }: Walk): Effect<unknown, unknown, unknown> {
   const definition = definitionOf(module.layer)
   if (definition === undefined) return addLayer(module.layer, memo, provided)
   addOwnKeys(definition, provided)
-  const build = map(buildValue(definition), (value) => provided.set(module.key, value))
+  const build = map(buildValue(definition), (value) => provided.set(module.key, finish(value)))
   const { provides } = definition.options
   return provides === undefined ? build : flatMap(addLayer(provides, memo, provided), () => build)
 }
@@ -141,7 +143,7 @@ function walkModules(
         return yield* fail(at(site, new RenderError({ message })))
       }
       walk.begin(module.key.slice(module.key.indexOf(":") + 1))
-      const outcome = yield* exit(addModule(module, memo, provided))
+      const outcome = yield* exit(addModule(module, memo, walk))
       if (outcome._tag === "Failure") {
         // Once a stand-in is in play, it is the likely cause.
         if (!walk.faults.anyMissing) yield* outcome
@@ -156,14 +158,19 @@ function walkModules(
   })
 }
 
-/** The modules' values, in list order. `api` names the caller in messages. */
+/**
+ * The modules' values, in list order. `api` names the caller in messages. `finish` completes the value of a defined
+ * module before later ones see it.
+ */
 export function buildModules<Value>(
   api: string,
-  group: Group<readonly AnyHandle<Value>[]>
+  group: Group<readonly AnyHandle<Value>[]>,
+  finish: (value: Value) => Value = (value) => value
 ): Effect<Value[], unknown, unknown> {
   const site = callSite()
   return suspend(() => {
     let walk: Walk
-    return withServices(suspend(() => walkModules(api, group, walk, site)), (outer) => (walk = new Walk(outer)))
+    const begin = (outer: Services): Walk => (walk = new Walk(outer, finish as (value: unknown) => unknown))
+    return withServices(suspend(() => walkModules(api, group, walk, site)), begin)
   }) as Effect<Value[], unknown, unknown>
 }

@@ -15,6 +15,8 @@ function asOwnClass(error: HostError | undefined): object | undefined {
   const text = (field: string): string => String(error?.[field])
   switch (error?._tag) {
     case "ProcessError":
+      // A failed download of a chart has this tag too, but ran no command.
+      if (error.command === undefined) return undefined
       return new ProcessError({
         command: text("command"),
         exitCode: Number(error.exitCode),

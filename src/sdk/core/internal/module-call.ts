@@ -93,7 +93,7 @@ export function moduleFunction(builder: string, wrapper: Wrapper, isFixed: boole
       if (problem !== undefined) doubts.push([option, problem])
       else if (CONTESTED.has(option) && (mayContest || typeof opts[option] === "string")) contested.push(option)
     }
-    noteModuleOptions(opts)
+    noteModuleOptions(opts, table === undefined || "source" in table)
     const read = new Set<string>()
     const isWatched = contested.length > 0 || doubts.length > 0
     const given = isWatched ? watching(opts, [...contested, ...doubts.map(([option]) => option)], read) : opts

@@ -42,17 +42,24 @@ const SPREAD_VALUES: readonly (readonly [marks: readonly string[], members: RegE
   [["key", "layer"], /^(key|layer)$/]
 ]
 
-/** A module's `build` gets the Application's options among its own, and may spread them all. `source` marks them. */
+/**
+ * A module's `build` gets the Application's options among its own, and may spread them all. `source` marks them, or
+ * else this key does.
+ */
+const WITHOUT_SOURCE = Symbol("ModuleOptions")
 const moduleSources = new WeakSet<object>()
 const APPLICATION_OPTIONS =
   /^(source|project|destination|syncPolicy|annotations|labels|finalizers|ignoreDifferences|info|revisionHistoryLimit)$/
 
-export function noteModuleOptions({ source }: Members): void {
+export function noteModuleOptions(options: Members, mayBeApplication: boolean): void {
+  const { source } = options
   if (typeof source === "object" && source !== null) moduleSources.add(source)
+  else if (mayBeApplication) (options as Record<symbol, unknown>)[WITHOUT_SOURCE] = true
 }
 
 function cameWithSpread(options: object, name: string): boolean {
-  if (moduleSources.has((options as Members).source as object) && APPLICATION_OPTIONS.test(name)) return true
+  const isModules = WITHOUT_SOURCE in options || moduleSources.has((options as Members).source as object)
+  if (isModules && APPLICATION_OPTIONS.test(name)) return true
   return SPREAD_VALUES.some(([marks, members]) => marks.every((mark) => mark in options) && members.test(name))
 }
 

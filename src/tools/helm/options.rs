@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use super::tool_dir::ToolDir;
+use super::values;
 use crate::base::failure::{Failure, Result};
-use crate::manifest::yaml::{self, Dialect};
+use crate::tools::tool_dir::ToolDir;
 use crate::world::World;
 
 /// Options that read nothing, run nothing and reach no cluster or network.
@@ -65,6 +65,10 @@ pub fn prepare(world: &World, dir: &mut ToolDir, options: &[String]) -> Result<P
         prepared.arguments.push(option.into());
         if WITH_VALUE.contains(&name) {
             let separate = if attached.is_none() { options.next() } else { None };
+            // It would take the next option for its value, and that is one of our own.
+            if attached.or(separate).is_none() {
+                return Err(Failure::new("RenderError", format!("extraOpts ends in {name:?}, which needs a value")));
+            }
             prepared.arguments.extend(separate.map(OsString::from));
             if name.starts_with("--set") || matches!(name, "--namespace" | "-n") {
                 prepared.values.push(format!("{name}={}", attached.or(separate).unwrap_or_default()));
@@ -88,12 +92,9 @@ fn items<'a>(option: &str, list: &'a str) -> impl Iterator<Item = (&'a str, &'a 
     list.split(',').map(move |item| item.split_at(item.find('=').filter(|_| has_keys).map_or(0, |at| at + 1)))
 }
 
-/// What a file sets. The comments and the layout of a values file are no part of that.
 fn values_in(world: &World, key: &str, path: &str) -> String {
-    let Ok(bytes) = world.files.read(&world.locate(path)) else { return format!("{key}{path}") };
-    let text = String::from_utf8_lossy(&bytes);
-    let documents = key.is_empty().then(|| yaml::parse_all(&text, Dialect::Kubectl).ok()).flatten();
-    documents.map_or_else(|| format!("{key}{text}"), |all| all.iter().map(yaml::serialize_with_nulls).collect())
+    let content = world.files.read(&world.locate(path));
+    content.map_or_else(|_| format!("{key}{path}"), |content| values::meaning(key, &content))
 }
 
 /// The value of an option of [`WITH_FILES`], with each path replaced by one that helm can read.

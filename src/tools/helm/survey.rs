@@ -1,10 +1,10 @@
-//! A quick look into a chart's archive, which spares most charts a second run of helm.
+//! A quick look into a chart's files, which spares most charts a second run of helm.
 
-use std::io::{self, Read};
 use std::sync::LazyLock;
 
-use flate2::read::GzDecoder;
 use regex::bytes::Regex;
+
+use super::files::ChartFiles;
 
 /// What comes before a function's name in an action. Names that are plain words count only there.
 const IN_ACTION: &str = r"\{\{-?([^}]*[\s(|=])?";
@@ -28,11 +28,16 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Call this only for an archive that helm has loaded, since helm limits its size and nesting.
-    pub fn of(archive: &[u8]) -> io::Result<Self> {
+    pub fn of(files: &ChartFiles) -> Self {
         let mut survey = Survey::default();
-        survey.add(archive)?;
-        Ok(survey)
+        for (path, content) in files.iter() {
+            let path = format!("/{path}");
+            if !path.ends_with(".md") && !path.ends_with("/NOTES.txt") {
+                survey.has_crds |= path.contains("/crds/") && !path.contains("/templates/");
+                survey.add_template(content);
+            }
+        }
+        survey
     }
 
     /// `text` is a template, or values that a chart may pass to `tpl`.
@@ -41,22 +46,6 @@ impl Survey {
             self.may_vary = true;
             self.reads_clock |= CLOCK_FUNCTION.is_match(text);
         }
-    }
-
-    fn add(&mut self, archive: &[u8]) -> io::Result<()> {
-        for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
-            let mut entry = entry?;
-            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            let mut content = Vec::new();
-            entry.read_to_end(&mut content)?;
-            if path.contains("/charts/") && path.ends_with(".tgz") {
-                self.add(&content)?;
-            } else if !path.ends_with(".md") && !path.ends_with("/NOTES.txt") {
-                self.has_crds |= path.contains("/crds/") && !path.contains("/templates/");
-                self.add_template(&content);
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,0 +1,62 @@
+// The release behind `Helm.release` and behind the Helm sources of `Application.load`.
+
+import { helmRelease } from "konfig:host"
+import { map } from "../../effect/Effect.ts"
+import { make, type Manifest, type RawYaml } from "../Manifest.ts"
+import { at, type CallSite } from "./call-site.ts"
+import { hostCall } from "./host.ts"
+
+/**
+ * A file of the repository, from the folder of konfig.json, or one inside the archive of a pulled chart. Among
+ * `valuesFiles`, `inChart` may be a glob. It is an error if nothing is there, unless the file is `optional`.
+ */
+export type ValuesFile = string | { readonly inChart: string; readonly optional?: boolean | undefined }
+
+/** Has either `path`, or `repo`, `chart` and `version`. Helm.ts describes the options that `Helm.release` has too. */
+export interface TemplatedRelease {
+  readonly path?: string | undefined
+  readonly repo?: string | undefined
+  readonly chart?: string | undefined
+  readonly version?: string | undefined
+  readonly digest?: string | undefined
+  readonly values?: object | undefined
+  readonly valuesFiles?: readonly ValuesFile[] | undefined
+  readonly releaseName?: string | undefined
+  readonly namespace?: string | undefined
+  readonly apiVersions?: readonly string[] | undefined
+  readonly extraOpts?: readonly string[] | undefined
+  readonly includeCrds?: boolean | undefined
+  readonly skipTests?: boolean | undefined
+  readonly minVersion?: string | undefined
+  /** The top of the repository, from the folder of konfig.json. */
+  readonly top?: string | undefined
+  /** Wins over the context and konfig.json. */
+  readonly kubeVersion?: string | undefined
+  /** `--set-file`, after `extraOpts`. `name` is in the syntax of `--set`. */
+  readonly setFiles?: readonly { readonly name: string; readonly path: ValuesFile }[] | undefined
+  /** YAML that helm gets untouched, in the place of `values`. */
+  readonly valuesText?: string | undefined
+  /**
+   * The objects are exactly those that helm gives Argo CD, in any edition. `namespace` is not set on them, CRDs and test
+   * hooks are included unless the release says otherwise, `apiVersions` replaces that of konfig.json, and the
+   * dependencies of a dependency are not fetched.
+   */
+  readonly asArgoCD?: boolean | undefined
+}
+
+/** How many releases have been defined for each chart, release name and namespace. */
+const copies = new Map<string, number>()
+
+export function templated(release: TemplatedRelease, site: CallSite): Manifest<RawYaml[]> {
+  const { values, ...given } = release
+  const origin = `helm:${given.path ?? `${given.chart}@${given.version}`}`
+  const key = `${given.path === undefined ? given.chart : `path:${given.path}`} ${given.releaseName} ${given.namespace}`
+  const copy = copies.get(key) ?? 0
+  copies.set(key, copy + 1)
+  return make((ctx) =>
+    map(
+      hostCall(() => helmRelease({ ...given, copy, k8sVersion: ctx?.k8sVersion }, values, site ?? ""), (error) => at(site, error)),
+      (texts) => texts.map((content): RawYaml => ({ _tag: "RawYaml", content, origin }))
+    )
+  )
+}
