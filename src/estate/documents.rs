@@ -161,7 +161,7 @@ fn objects_in(repository: &Repository, file: &Path) -> Result<Vec<Found>> {
         Err(failure) => return Err(failure),
     };
     // A chart's values may have a `kind`.
-    if !holds(&HAS_API_VERSION)? && documents.iter().all(|document| document.value.get("metadata").is_null()) {
+    if documents.iter().all(|document| document.value.get("metadata").is_null()) && !holds(&HAS_API_VERSION)? {
         return Ok(Vec::new());
     }
     let mut found = Vec::new();

@@ -99,6 +99,9 @@ pub fn place(
     apps: &mut [App],
     files: &mut Vec<File>,
 ) -> Result<Vec<(usize, Value)>> {
+    if documents.is_empty() {
+        return Ok(Vec::new());
+    }
     let (occurrences, namesakes): (Vec<_>, Vec<_>) = occurrences(documents, files)
         .into_iter()
         .partition(|it| renders_alike(&documents[it.document], &files[it.file].object));
