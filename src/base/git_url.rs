@@ -182,6 +182,11 @@ pub fn identity(url: &str) -> Option<String> {
     RemoteUrl::parse(url).ok().map(|url| url.identity())
 }
 
+/// Like [`identity`], but text that is no URL of a repository stands for itself.
+pub fn comparable(url: &str) -> String {
+    identity(url).unwrap_or_else(|| url.to_owned())
+}
+
 /// Removes the user, password, query and fragment from `url`, which need not be a valid URL.
 pub fn scrub_url(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::terminal;
 use crate::base::failure::{Failure, Result};
+use crate::config::FILE_NAME;
 use crate::estate::{self, Loading, Options};
 use crate::pipeline::Project;
 use crate::source::relative;
@@ -46,7 +47,7 @@ pub fn survey(project: &Path, applications: &Path, repo_url: Option<&str>) -> Re
     let Loading { modules: mut loaded, home, likely_root } = estate::load(&tools, &options)?;
     loaded.retain(|module| module.is_application);
 
-    let config = real_top.join(relative(top, &project.join("konfig.json")));
+    let config = real_top.join(relative(top, &project.join(FILE_NAME)));
     if let Some(app) = loaded.iter().find(|app| app.would_read(&config)) {
         let message =
             format!("Argo CD would take konfig.json for a manifest of the Application {}, and fail", app.name);

@@ -17,9 +17,8 @@ use crate::manifest::object::text;
 use crate::manifest::value::Value;
 use crate::source::glob::file_name;
 use crate::source::{Entry, normalize};
+use crate::tools::kustomize;
 use crate::world::Repository;
-
-const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// One source of an Application.
 pub struct Part {
@@ -186,7 +185,7 @@ pub fn detected_tool(repository: &Repository, folder: &Path) -> Result<ToolName,
     for name in repository.list(folder)?.iter().rev() {
         let tool = match name.as_str() {
             name if name.ends_with("Chart.yaml") => ToolName::Helm,
-            name if KUSTOMIZATION_NAMES.contains(&name) => ToolName::Kustomize,
+            name if kustomize::FILE_NAMES.contains(&name) => ToolName::Kustomize,
             _ => continue,
         };
         if let Some((_, Entry::File { .. })) = repository.find(&folder.join(name))? {

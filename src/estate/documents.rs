@@ -49,12 +49,11 @@ impl Found {
 
     /// Whether it is one of Argo CD's own objects.
     pub fn is_argo(&self) -> bool {
-        Identity::of(&self.object).group == "argoproj.io"
-            && matches!(self.kind(), "Application" | "ApplicationSet" | "AppProject")
+        is_of_argo(&self.object, &["Application", "ApplicationSet", "AppProject"])
     }
 
     pub fn is_application(&self) -> bool {
-        self.is_argo() && self.kind() == "Application"
+        is_of_argo(&self.object, &["Application"])
     }
 
     /// Whether an ApplicationSet made it, as one of a list that was saved from the cluster may be.
@@ -65,8 +64,13 @@ impl Found {
 
     /// Whether it is an Application, or makes some.
     pub fn gives_applications(&self) -> bool {
-        self.is_argo() && self.kind() != "AppProject"
+        is_of_argo(&self.object, &["Application", "ApplicationSet"])
     }
+}
+
+pub fn is_of_argo(object: &Value, kinds: &[&str]) -> bool {
+    let Identity { group, kind, .. } = Identity::of(object);
+    group == "argoproj.io" && kinds.contains(&kind)
 }
 
 #[derive(Default)]

@@ -79,13 +79,14 @@ impl Loaded {
         })
     }
 
-    /// Whether a render would give it a folder. Unlike the plan, this looks into its kustomizations.
+    /// Whether a render would give it a folder. Unlike the plan, this looks into its kustomizations, and warns of
+    /// one that konfig refuses.
     pub fn is_renderable(&self, tools: &Tools) -> bool {
         let Some(parts) = &self.parts else { return false };
-        let failures = parts.iter().filter_map(|tool| kustomize::inputs(tools, &tool.as_kustomize()?).err());
-        let why = failures.filter_map(|failure| kustomize::unsupported_in(&failure)).next();
-        why.inspect(|why| tools.world.warn(Some(Check::NotRendered), &self.name, &passed_on(&self.document.label, why)))
-            .is_none()
+        let mut failures = parts.iter().filter_map(|tool| kustomize::inputs(tools, &tool.as_kustomize()?).err());
+        let Some(why) = failures.find_map(|failure| kustomize::unsupported_in(&failure)) else { return true };
+        tools.world.warn(Some(Check::NotRendered), &self.name, &passed_on(&self.document.label, &why));
+        false
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Estate<'a> {
             world,
             repository: world.repository(Some(options.root.as_deref().unwrap_or(".")))?,
             project: world.in_project(""),
-            identity: identity(&options.repo_url),
+            identity: git_url::comparable(&options.repo_url),
             branches: options.revision.as_deref().map_or(vec!["HEAD", "main", "master"], |name| vec![branch(name)]),
         };
         let sources: Vec<_> = applications.iter().flat_map(|found| written_sources(&found.object)).collect();
@@ -79,7 +79,7 @@ impl<'a> Estate<'a> {
     }
 
     fn is_own_repository(&self, url: &str) -> bool {
-        identity(url) == self.identity
+        git_url::comparable(url) == self.identity
     }
 
     fn require_own(&self, source: &Source) -> Result<(), Obstacle> {
@@ -114,10 +114,6 @@ impl<'a> Estate<'a> {
     }
 }
 
-fn identity(url: &str) -> String {
-    git_url::identity(url).unwrap_or_else(|| url.to_owned())
-}
-
 fn branch(revision: &str) -> &str {
     if revision.is_empty() { "HEAD" } else { revision.strip_prefix("refs/heads/").unwrap_or(revision) }
 }
@@ -140,7 +136,7 @@ pub fn likely_repository(tools: &Tools, path: &str, top: &str) -> Result<Option<
             Ok(Some(_)) => 1 + usize::from(!reference.is_empty()),
             _ => continue,
         };
-        votes.entry(identity(url)).or_insert_with(|| (url.to_owned(), 0)).1 += weight;
+        votes.entry(git_url::comparable(url)).or_insert_with(|| (url.to_owned(), 0)).1 += weight;
     }
     Ok(votes.into_values().rev().max_by_key(|(_, count)| *count).map(|(url, _)| url))
 }

@@ -7,6 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::application::written_sources;
+use super::documents::is_of_argo;
 use super::source;
 use crate::base::failure::{Failure, Result};
 use crate::manifest::object::{annotation, text};
@@ -244,11 +245,6 @@ fn warn_of_parents(world: &World, documents: &[Document], parents: &BTreeSet<usi
             document.warn(world, Check::ApplicationSource, text);
         }
     }
-}
-
-fn is_of_argo(object: &Value, kinds: &[&str]) -> bool {
-    let Identity { group, kind, .. } = Identity::of(object);
-    group == "argoproj.io" && kinds.contains(&kind)
 }
 
 /// For a document that no rendered Application syncs: whether the root will.

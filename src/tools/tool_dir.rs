@@ -110,6 +110,6 @@ pub fn temporary_folder(trust: &Trust, prefix: &str) -> io::Result<TempDir> {
     TempDir::with_prefix_in(prefix, parent)
 }
 
-fn scratch_failure(error: io::Error) -> Failure {
+pub fn scratch_failure(error: io::Error) -> Failure {
     Failure::new("RenderError", format!("cannot use a scratch folder: {error}")).with_kind(Kind::ProgramFailed)
 }

@@ -71,7 +71,7 @@ impl Subject<'_> {
     fn compare_with_destination(&self, destination: &Destination, findings: &mut Findings) {
         let mut report = |field, given: &str, actual: &str| self.report(field, given, "pushes", actual, findings);
         let [url, revision, path] = ["repoURL", "targetRevision", "path"].map(|field| self.given(field));
-        if repository(url) != repository(&destination.url) {
+        if git_url::comparable(url) != git_url::comparable(&destination.url) {
             report("repoURL", &git_url::scrub_url(url), &git_url::scrub_url(&destination.url));
         }
         if !names_branch(revision, &destination.branch) {
@@ -117,11 +117,6 @@ fn shown(path: &Path) -> String {
 /// The folder from which `end` leads to `path`, if there is one.
 fn without_end<'a>(path: &'a Path, end: &str) -> Option<&'a Path> {
     path.ancestors().nth(Path::new(end).components().count()).filter(|_| path.ends_with(end))
-}
-
-/// A form of `url` that is equal for the HTTPS and SSH URLs of one repository.
-fn repository(url: &str) -> String {
-    git_url::identity(url).unwrap_or_else(|| url.to_owned())
 }
 
 fn names_branch(revision: &str, branch: &str) -> bool {

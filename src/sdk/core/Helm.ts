@@ -4,31 +4,10 @@ import { helmCacheFileName, verifyChartDigest as verify } from "konfig:host"
 import { type Effect, fail, try as attempt } from "../effect/Effect.ts"
 import { type HelmDigestMismatch, RenderError } from "./errors.ts"
 import { at, callSite } from "./internal/call-site.ts"
-import { templated } from "./internal/helm.ts"
+import { type CommonOptions, templated } from "./internal/helm.ts"
 import { fromHost } from "./internal/host.ts"
 import { checked, type Known, reportOption } from "./internal/options.ts"
 import { make, type Manifest, type RawYaml } from "./Manifest.ts"
-
-interface CommonOptions {
-  /** These win over `valuesFiles`. */
-  readonly values?: object | undefined
-  /** YAML files in the repository, from the folder of konfig.json. A later one wins over an earlier one. */
-  readonly valuesFiles?: readonly string[] | undefined
-  /** By default the chart's name. */
-  readonly releaseName?: string | undefined
-  /** The release's namespace, which is also set on namespaced objects that have none. */
-  readonly namespace?: string | undefined
-  /** What the chart sees in `.Capabilities.APIVersions`, beside helm's own and `helm.apiVersions` of konfig.json. */
-  readonly apiVersions?: readonly string[] | undefined
-  /** Appended to `helm template`. */
-  readonly extraOpts?: readonly string[] | undefined
-  /** Whether the CRDs in the `crds/` of the chart and its subcharts are rendered. By default only in edition 2. */
-  readonly includeCrds?: boolean | undefined
-  /** Whether the hooks for `helm test` are left out. By default only in edition 2. */
-  readonly skipTests?: boolean | undefined
-  /** The oldest helm that may render this release. */
-  readonly minVersion?: string | undefined
-}
 
 /** A release of a chart from a chart repository or a registry. */
 export interface PulledReleaseOptions extends CommonOptions {

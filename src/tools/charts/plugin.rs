@@ -1,19 +1,16 @@
 //! `helm pull`, for the schemes that only a downloader plugin knows, such as `s3://`.
 
-use std::io;
-
 use super::failures::{of_file, refusal};
 use super::repository::Download;
 use crate::base::failure::{Kind, Result};
 use crate::source::{Disk, Source};
 use crate::tools::process;
-use crate::tools::tool_dir::{ToolDir, temporary_folder};
+use crate::tools::tool_dir::{ToolDir, scratch_failure, temporary_folder};
 use crate::world::World;
 
 /// `arguments` say where the chart is.
 pub fn pull(world: &World, arguments: &[&str], chart: &str, version: &str) -> Result<Download> {
-    let failed = |error: io::Error| refusal(format!("cannot use a scratch folder: {error}"));
-    let folder = temporary_folder(&world.surroundings.trust, "konfig-pull-").map_err(failed)?;
+    let folder = temporary_folder(&world.surroundings.trust, "konfig-pull-").map_err(scratch_failure)?;
     let dir = ToolDir::new(world, "helm");
     let mut helm = dir.command()?;
     helm.arg("pull").args(arguments).args(["--version", version, "--destination"]).arg(folder.path());
@@ -21,7 +18,7 @@ pub fn pull(world: &World, arguments: &[&str], chart: &str, version: &str) -> Re
         let kind = kind_of_failed_pull(process::stderr_of(&failure));
         failure.with_kind(kind)
     })?;
-    let names = Disk.list(folder.path()).map_err(failed)?;
+    let names = Disk.list(folder.path()).map_err(scratch_failure)?;
     let [name] = names.iter().filter(|name| name.ends_with(".tgz")).collect::<Vec<_>>()[..] else {
         return Err(refusal(format!("helm pull left {names:?} where one archive was expected")));
     };

@@ -8,13 +8,14 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::gather::{Kustomization, locate, parse_as};
-use super::program::{self, Built, Files, Workspace, scratch_failure};
+use super::program::{self, Built, Files, Workspace};
 use super::references::values_at;
 use super::{Tools, components, refusal, within};
 use crate::base::digest::Digest;
 use crate::base::failure::Result;
 use crate::manifest::value::Value;
 use crate::manifest::yaml::{self, Dialect};
+use crate::tools::tool_dir::scratch_failure;
 use crate::world::Repository;
 
 /// The other members of the block have no effect on the build: the caller substitutes variables and judges `version`,

@@ -14,7 +14,7 @@ use crate::manifest::yaml::{self, Dialect};
 use crate::source::Entry;
 use crate::world::Repository;
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// Bounds our recursion. No real chain of bases comes near it.
 const MAX_NESTING: usize = 100;

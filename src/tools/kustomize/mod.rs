@@ -17,6 +17,7 @@ mod tests;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+pub use self::gather::FILE_NAMES;
 use self::gather::Gatherer;
 use self::program::Files;
 use super::Tools;

@@ -12,10 +12,10 @@ use serde_json::json;
 use super::secrets::Secrets;
 use super::{Tools, offline, refusal};
 use crate::base::digest::Digest;
-use crate::base::failure::{Failure, Kind, Result};
+use crate::base::failure::{Kind, Result};
 use crate::tools::excerpt::Excerpt;
 use crate::tools::process::Finished;
-use crate::tools::tool_dir::ToolDir;
+use crate::tools::tool_dir::{ToolDir, scratch_failure};
 
 /// kustomize wraps the cause of an error in a sentence for each base on the way, so the end is what is kept.
 const MAX_ERROR_CHARS: usize = 2048;
@@ -119,8 +119,4 @@ impl Workspace<'_> {
         let text = text.replace(&format!("{top}/"), "").replace(&*top, ".");
         self.files.secrets.mask(&self.files.excerpt).apply(text.trim()).lines().map(str::to_owned).collect()
     }
-}
-
-pub fn scratch_failure(error: io::Error) -> Failure {
-    refusal(format!("cannot use a scratch folder: {error}")).with_kind(Kind::ProgramFailed)
 }

@@ -12,22 +12,35 @@ import { hostCall } from "./host.ts"
  */
 export type ValuesFile = string | { readonly inChart: string; readonly optional?: boolean | undefined }
 
-/** Has either `path`, or `repo`, `chart` and `version`. Helm.ts describes the options that `Helm.release` has too. */
-export interface TemplatedRelease {
+export interface CommonOptions {
+  /** These win over `valuesFiles`. */
+  readonly values?: object | undefined
+  /** YAML files in the repository, from the folder of konfig.json. A later one wins over an earlier one. */
+  readonly valuesFiles?: readonly string[] | undefined
+  /** By default the chart's name. */
+  readonly releaseName?: string | undefined
+  /** The release's namespace, which is also set on namespaced objects that have none. */
+  readonly namespace?: string | undefined
+  /** What the chart sees in `.Capabilities.APIVersions`, beside helm's own and `helm.apiVersions` of konfig.json. */
+  readonly apiVersions?: readonly string[] | undefined
+  /** Appended to `helm template`. */
+  readonly extraOpts?: readonly string[] | undefined
+  /** Whether the CRDs in the `crds/` of the chart and its subcharts are rendered. By default only in edition 2. */
+  readonly includeCrds?: boolean | undefined
+  /** Whether the hooks for `helm test` are left out. By default only in edition 2. */
+  readonly skipTests?: boolean | undefined
+  /** The oldest helm that may render this release. */
+  readonly minVersion?: string | undefined
+}
+
+/** Has either `path`, or `repo`, `chart` and `version`, which Helm.ts describes. */
+export interface TemplatedRelease extends Omit<CommonOptions, "valuesFiles"> {
   readonly path?: string | undefined
   readonly repo?: string | undefined
   readonly chart?: string | undefined
   readonly version?: string | undefined
   readonly digest?: string | undefined
-  readonly values?: object | undefined
   readonly valuesFiles?: readonly ValuesFile[] | undefined
-  readonly releaseName?: string | undefined
-  readonly namespace?: string | undefined
-  readonly apiVersions?: readonly string[] | undefined
-  readonly extraOpts?: readonly string[] | undefined
-  readonly includeCrds?: boolean | undefined
-  readonly skipTests?: boolean | undefined
-  readonly minVersion?: string | undefined
   /** The top of the repository, from the folder of konfig.json. */
   readonly top?: string | undefined
   /** Wins over the context and konfig.json. */
